@@ -42,6 +42,8 @@ _PLAYWRIGHT_DISABLES = [
 _PLAYWRIGHT_ENABLES = ["CDPScreenshotNewSurface", "SkipListAccountsWithoutGaiaCookies"]
 # Each saves a process at every launch. A network service of its own could also die, and lose cookies, unnoticed.
 _DISABLED_FEATURES = [*_PLAYWRIGHT_DISABLES, "SpareRendererForSitePerProcess"]
+# A site's next page keeps the frame and compositor of the last, which spares each navigation a third of its CPU.
+_DISABLED_FEATURES += ["RenderDocument"]
 _ENABLED_FEATURES = [*_PLAYWRIGHT_ENABLES, "NetworkServiceInProcess2"]
 # The HTTP cache in a few mapped files. Linux's default makes a file for each response, even one that it may not keep.
 _ENABLED_FEATURES += ["DiskCacheBackendExperiment:backend/blockfile"]
