@@ -37,8 +37,11 @@ class Supply:
 
     async def take(self) -> Instance:
         """Raises StartError."""
+        was_late = self._spare is not None and not self._spare.done()
         if spare := await self._take_spare():
             if await spare.chromium.answers():
+                if was_late:  # resets come faster than launches, so the next launch cannot wait for the start tabs
+                    self.stock()
                 return spare
             await spare.chromium.close()
         return self.adopt(await self._launcher.launch(self._settings().viewport))

@@ -117,7 +117,7 @@ async def test_a_spare_takes_over_at_a_reset_and_goes_when_it_is_turned_off(worl
     (spare,) = set(browser.chromium_pids()) - {first}
     await world.configure(spare=True, viewport={"width": 640, "height": 480})
     await browser.data("data/reset")
-    assert browser.chromium_pids() == [spare]
+    assert {first, spare} & set(browser.chromium_pids()) == {spare}  # the next spare may be on its way
     await browser.start_tabs(world.page(""))
     assert await world.ok("evaluate", expression="[localStorage.length, innerWidth]") == "[0, 640]"
     await world.configure()
