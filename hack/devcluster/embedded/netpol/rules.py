@@ -121,9 +121,14 @@ def compile_rules(policies: Iterable[Json], pods: Mapping[IPv4Network, Pod], nam
     """`pods` are keyed by their /32 network, and `namespaces` hold each namespace's labels."""
     cluster = _Cluster(pods, namespaces)
     rules: Rules = {"Ingress": dict.fromkeys(pods), "Egress": dict.fromkeys(pods)}
+    labels_in_use = {label for pod in pods.values() for label in pod.labels.items()}
     for policy in policies:
         spec = policy["spec"]
-        for address in cluster.select(policy["metadata"]["namespace"], spec.get("podSelector", {})):
+        selector = spec.get("podSelector", {})
+        # Thousands of policies may be for pods that wait for a node, and this runs at each change.
+        if not selector.get("matchLabels", {}).items() <= labels_in_use:
+            continue
+        for address in cluster.select(policy["metadata"]["namespace"], selector):
             for direction in spec["policyTypes"]:
                 # A pod cannot be kept from itself, even by way of a Service.
                 allowed = rules[direction][address] or [Allowance((address,), None)]
