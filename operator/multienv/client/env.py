@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import secrets
+import time
 from collections.abc import Callable, Sequence
 from contextlib import aclosing, suppress
 from typing import Literal, Self
@@ -42,6 +43,8 @@ OnProgress = Callable[[ComputerStatus], object]
 
 # Real sites can take five minutes to start, after their image has been pulled.
 WAIT_TIMEOUT = 600.0
+# A call that follows a claim at once goes by the env that came with the claim, which spares it two requests.
+_JUST_CLAIMED_SECONDS = 0.1
 
 
 class AsyncEnv(ComputerVerbs):
@@ -66,6 +69,7 @@ class AsyncEnv(ComputerVerbs):
         self._claim_uid = metadata.labels.get(names.CLAIM_LABEL) if held else None
         self.claim = metadata.annotations.get(names.CLAIM_ANNOTATION) if held else None
         """The EnvClaim through which it is held. The handle is then of no use once that has ended."""
+        self._claimed_at = time.monotonic() if held else None
         self._known_access: Access | None = None
         self._reading_access = asyncio.Lock()
         self._tunnel = Tunnel(self._dial)
@@ -85,7 +89,7 @@ class AsyncEnv(ComputerVerbs):
 
     async def disconnect(self) -> None:
         """Drop this handle's connections and its tunnel. The env runs on."""
-        self._known_access = None
+        self._known_access = self._claimed_at = None
         await super().disconnect()
         await self._tunnel.aclose()
 
@@ -294,17 +298,21 @@ class AsyncEnv(ComputerVerbs):
     async def _access(self, *, fresh: bool = False) -> Access:
         async with self._reading_access:
             if fresh or self._known_access is None:
-                self._known_access = await self._read_access()
+                self._known_access = await self._read_access(reread=fresh or not self._is_just_claimed)
             return self._known_access
+
+    @property
+    def _is_just_claimed(self) -> bool:
+        return self._claimed_at is not None and time.monotonic() - self._claimed_at < _JUST_CLAIMED_SECONDS
 
     async def _read_secret(self) -> Json | None:
         name = self._seen.status.access_secret_name
         with cluster_errors():
             return await self._kube().get(SECRET, self.namespace, name) if name else None
 
-    async def _read_access(self) -> Access:
-        env, secret = await asyncio.gather(self._read(), self._read_secret())
-        progress.refuse_closed(env)
+    async def _read_access(self, *, reread: bool) -> Access:
+        secret, *_ = await asyncio.gather(self._read_secret(), *([self._read()] if reread else []))
+        progress.refuse_closed(env := self._seen)
         status, secret = env.status, secret or await self._read_secret()
         if secret is None or status.gateway is None:
             raise NotReady(f"{self.name} has no gateway yet: {progress.what_is_missing(env)}", status)
@@ -329,11 +337,18 @@ class AsyncEnv(ComputerVerbs):
         )
 
     async def _dial(self) -> aiohttp.ClientWebSocketResponse:
-        """A port-forward to the gateway's pod, which is looked up each time because it can be replaced."""
-        labels = f"{names.OWNER_LABEL}={self._uid},{names.CHILD_LABEL}={names.GATEWAY}"
         with cluster_errors():
-            for pod in [pod async for pod in self._kube().list(POD, self.namespace, labels)]:
-                if pod["status"].get("phase") == "Running" and "deletionTimestamp" not in pod["metadata"]:
-                    return await self._kube().port_forward(self.namespace, pod["metadata"]["name"], names.GATEWAY_PORT)
+            if pod := await self._gateway_pod():
+                return await self._kube().port_forward(self.namespace, pod, names.GATEWAY_PORT)
         progress.refuse_closed(await self._read())
         raise GatewayUnreachable(f"{self.name} has no running gateway pod")
+
+    async def _gateway_pod(self) -> str | None:
+        """Looked up each time, because it can be replaced."""
+        if self._is_just_claimed and (record := self._seen.status.child(names.GATEWAY)) and record.ready:
+            return record.pod
+        labels = f"{names.OWNER_LABEL}={self._uid},{names.CHILD_LABEL}={names.GATEWAY}"
+        for pod in [pod async for pod in self._kube().list(POD, self.namespace, labels)]:
+            if pod["status"].get("phase") == "Running" and "deletionTimestamp" not in pod["metadata"]:
+                return str(pod["metadata"]["name"])
+        return None
