@@ -31,6 +31,9 @@ def main() -> None:
             from demo.shop.app import create_app
         case ["mail"]:
             listener = listen(os.environ.get("MCP_HOST") or "0.0.0.0", "MCP_PORT", 18765)
+            from pydantic import BaseModel
+
+            BaseModel.model_config["defer_build"] = True  # of the SDK's hundreds of models, few are ever used
             from demo.mail import create_app
         case _:
             sys.exit("Usage: python3 -m demo shop|mail")

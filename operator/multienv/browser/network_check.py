@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import socket
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -97,15 +98,18 @@ async def _stays_closed(address: str, port: int, silence: float) -> bool:
 
 async def _connect_time(address: str, port: int, timeout: float) -> float | None:
     """How long the port took to accept, or None if it was silent or rejected us."""
-    started = time.monotonic()
+
+    def connect() -> float:
+        started = time.monotonic()
+        with socket.create_connection((address, port), timeout):
+            return time.monotonic() - started
+
     try:
-        async with asyncio.timeout(timeout):
-            transport, _ = await asyncio.get_running_loop().create_connection(asyncio.Protocol, address, port)
+        # The kernel keeps the time: on a loop that other work starves, an open canary could pass for a silent one.
+        return await asyncio.to_thread(connect)
     except TimeoutError:
         return None
     except OSError as error:
         if error.errno in _REJECTIONS:
             return None
         raise
-    transport.close()
-    return time.monotonic() - started

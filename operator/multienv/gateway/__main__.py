@@ -6,7 +6,7 @@ import socket
 import sys
 
 from multienv.api import names
-from multienv.runtime.lean_imports import defer_model_builds
+from multienv.runtime.lean_imports import spare_unused_work
 from multienv.runtime.process import quick_imports, run
 
 
@@ -26,6 +26,7 @@ def main() -> None:
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     with quick_imports():
+        spare_unused_work()
         from pydantic import ValidationError
 
         from multienv.api.base import explain
@@ -40,7 +41,6 @@ def main() -> None:
         # Bound before the slow imports, so that an early caller waits instead of backing off.
         listener = _listen(boot.host, boot.port)
 
-        defer_model_builds()
         from multienv.gateway.server import serve
 
     run(lambda: serve(boot, token, listener, canary))

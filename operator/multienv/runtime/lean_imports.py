@@ -4,12 +4,23 @@ import sys
 from importlib.util import find_spec, module_from_spec
 from typing import Any
 
+# The SDK's web libraries import these if they can: a server that we do not run, and a parser of forms.
+_NEVER_USED = ("uvicorn", "python_multipart", "multipart")
 
-def defer_model_builds() -> None:
-    """The MCP SDK has hundreds of pydantic models, of which a process uses a few dozen."""
-    from pydantic import BaseModel
 
+def spare_unused_work() -> None:
+    """Call before any model of ours or of the MCP SDK is imported."""
+    from pydantic import BaseModel, TypeAdapter
+
+    from multienv.api.base import Model
+
+    # The SDK has hundreds of models and adapters, of which a process uses a few dozen. Each is built at its first use.
     BaseModel.model_config["defer_build"] = True
+    TypeAdapter._defer_build = True  # type: ignore[assignment]
+    # Reading a field's docstring means parsing its class's source, and only the CRDs and the manual need it.
+    Model.model_config["use_attribute_docstrings"] = False
+    for name in _NEVER_USED:
+        sys.modules[name] = None  # type: ignore[assignment]
 
 
 def defer_packages(*names: str) -> None:
