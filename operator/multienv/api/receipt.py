@@ -7,7 +7,8 @@ from urllib.parse import urlsplit
 
 from multienv.api import names
 from multienv.api.base import Json, Model
-from multienv.api.status import LoadedUniverse, WorldStatus
+from multienv.api.status import CANARY_OPEN, NETWORK_ENFORCED, LoadedUniverse, WorldStatus
+from multienv.api.timestamps import timestamp
 from multienv.api.wire.control import EgressRefusal, EpisodeCounts, GatewayState
 from multienv.api.wire.gateway import EgressRules, Fault
 
@@ -47,8 +48,8 @@ class EpisodeRecord(Model):
         known |= {fault.child: Fault.model_validate(fault.to_json()) for fault in status.episode.faults}
         network = gateway.network if gateway else []
         reach = list(dict.fromkeys([*_browser_reach(status, network), *_other_reach(world.get("spec", {}))]))
-        enforced = status.condition("NetworkEnforced")
-        if enforced and enforced.reason == "CanaryOpen":
+        enforced = status.condition(NETWORK_ENFORCED)
+        if enforced and enforced.reason == CANARY_OPEN:
             reach.append("this cluster does not enforce NetworkPolicy")
         return cls(
             namespace=metadata["namespace"],
@@ -57,7 +58,7 @@ class EpisodeRecord(Model):
             claim=metadata.get("annotations", {}).get(names.CLAIM_ANNOTATION),
             episode=status.episode.number,
             started_at=status.episode.started_at,
-            taken_at=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            taken_at=timestamp(datetime.now(UTC)),
             images={child.name: child.images for child in status.children if child.images},
             universe=status.episode.universe,
             network=network,

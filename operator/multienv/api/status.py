@@ -17,6 +17,11 @@ TransitionType = Literal["Start", "Reset", "Load", "Update", "Snapshot"]
 
 ResetMethod = Literal["DataPlane", "Hook", "NewPod", "Never"]
 
+NETWORK_ENFORCED = "NetworkEnforced"
+VAULT_READY = "VaultReady"
+# The reason of a false NetworkEnforced on a cluster that ignores NetworkPolicy.
+CANARY_OPEN = "CanaryOpen"
+
 MAX_FAULTS = 128
 MAX_HISTORY = 5
 MAX_CHILDREN = 128

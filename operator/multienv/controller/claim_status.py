@@ -3,7 +3,8 @@
 from datetime import datetime, timedelta
 
 from multienv.api.env_claim import ENV_LOST, EXPIRED, ClaimPhase, EnvClaim, EnvClaimStatus
-from multienv.controller.conditions import precise_timestamp, settle_conditions
+from multienv.api.timestamps import precise_timestamp
+from multienv.controller.conditions import settle_conditions
 from multienv.controller.outcomes import Outcome
 from multienv.plan.pool import Member
 

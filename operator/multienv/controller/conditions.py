@@ -4,11 +4,19 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
-from multienv.api.status import Condition, Phase, Status, TransitionType, WorldStatus
+from multienv.api.status import (
+    CANARY_OPEN,
+    NETWORK_ENFORCED,
+    VAULT_READY,
+    Condition,
+    Phase,
+    Status,
+    TransitionType,
+    WorldStatus,
+)
+from multienv.api.timestamps import timestamp
 from multienv.controller.outcomes import Outcome
 
-NETWORK_ENFORCED = "NetworkEnforced"
-VAULT_READY = "VaultReady"
 EPISODE_FAULT = "EpisodeFault"
 CLOSING = "Closing"
 LOADING = "Loading"
@@ -22,15 +30,6 @@ _PHASES: dict[TransitionType, Phase] = {
     "Snapshot": "Snapshotting",
 }
 _MAX_MESSAGE = 2048
-
-
-def timestamp(now: datetime) -> str:
-    return now.strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
-def precise_timestamp(now: datetime) -> str:
-    """For transitions, most of which take less than a second."""
-    return now.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def clipped(message: str) -> str:
@@ -58,7 +57,7 @@ def set_network_enforced(status: WorldStatus, enforced: bool, now: datetime, hos
         ("CanaryClosed", "the browser reaches its proxy, and not the canary port beside it")
         if enforced
         else (
-            "CanaryOpen",
+            CANARY_OPEN,
             "this cluster does not enforce NetworkPolicy, so only the browser's proxy setting holds it to its rules: "
             "use a network plugin that does",
         )

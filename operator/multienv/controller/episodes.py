@@ -21,8 +21,9 @@ from multienv.api.status import (
     TransitionType,
     WorldStatus,
 )
+from multienv.api.timestamps import precise_timestamp, timestamp
 from multienv.api.wire.gateway import EpisodeGate, Fault, GatewayStatus
-from multienv.controller.conditions import clipped, precise_timestamp, timestamp
+from multienv.controller.conditions import clipped
 from multienv.controller.diagnosis import Trouble, same_pod
 from multienv.controller.sightings import UNREACHABLE, Sighting
 from multienv.plan.topology import Topology

@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple
 
 from multienv.api.names import API_VERSION
 from multienv.api.resource import EVENT, Resource
-from multienv.api.status import EpisodeFault, Transition, WorldStatus
-from multienv.controller.conditions import EPISODE_FAULT, NETWORK_ENFORCED, timestamp
+from multienv.api.status import NETWORK_ENFORCED, EpisodeFault, Transition, WorldStatus
+from multienv.api.timestamps import timestamp
+from multienv.controller.conditions import EPISODE_FAULT
 from multienv.controller.sightings import UNREACHABLE
 from multienv.runtime.kube import Kube, KubeError
 

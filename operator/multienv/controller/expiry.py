@@ -4,7 +4,8 @@ from datetime import datetime
 
 from multienv.api.multi_env import World
 from multienv.api.status import Expiry, WorldStatus
-from multienv.controller.conditions import CLOSING, timestamp
+from multienv.api.timestamps import timestamp
+from multienv.controller.conditions import CLOSING
 from multienv.controller.episodes import is_running
 
 

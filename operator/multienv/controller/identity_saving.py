@@ -10,9 +10,10 @@ from multienv.api import names
 from multienv.api.env_snapshot import EnvSnapshot, NotCaptured, SnapshotContents
 from multienv.api.identities import IDENTITY_LABEL, Identities
 from multienv.api.resource import ENV_SNAPSHOT, Metadata
+from multienv.api.timestamps import timestamp
 from multienv.api.wire.identities import IdentityRequest
 from multienv.controller.cache import Cache, Key
-from multienv.controller.conditions import clipped, timestamp
+from multienv.controller.conditions import clipped
 from multienv.controller.identity_catalog import REQUEST_ANNOTATION, IdentityCatalog
 from multienv.controller.snapshot_capture import CaptureError, Omissions
 from multienv.controller.snapshot_claims import SnapshotClaims

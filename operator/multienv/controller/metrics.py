@@ -17,7 +17,7 @@ from multienv.api.env_pool import PoolPhase
 from multienv.api.env_snapshot import SnapshotPhase
 from multienv.api.multi_env import WORLD_KINDS
 from multienv.api.resource import ENV_CLAIM, ENV_POOL, ENV_SNAPSHOT, Kind
-from multienv.api.status import EpisodeFault, Phase, Transition, TransitionType
+from multienv.api.status import NETWORK_ENFORCED, EpisodeFault, Phase, Transition, TransitionType
 from multienv.controller.cache import Cache, owner_uid
 from multienv.controller.sightings import UNREACHABLE
 from multienv.runtime.kube import Kube
@@ -115,7 +115,7 @@ class _Census(Collector):
             for phase in get_args(Phase):
                 envs.add_metric([kind, phase], phases[phase])
             conditions = (condition for status in statuses for condition in status.get("conditions", []))
-            unenforced += sum((each["type"], each["status"]) == ("NetworkEnforced", "False") for each in conditions)
+            unenforced += sum((each["type"], each["status"]) == (NETWORK_ENFORCED, "False") for each in conditions)
         yield envs
         yield GaugeMetricFamily("multienv_envs_unenforced", "Envs whose NetworkEnforced is false.", unenforced)
 

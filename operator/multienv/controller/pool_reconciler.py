@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from multienv.api.env_pool import Backoff, EnvPool, EnvPoolStatus, PoolPhase
+from multienv.api.timestamps import precise_timestamp, timestamp
 from multienv.controller.cache import Key
-from multienv.controller.conditions import clipped, precise_timestamp, settle_conditions, timestamp
+from multienv.controller.conditions import clipped, settle_conditions
 from multienv.controller.events import Event, post
 from multienv.controller.outcomes import AT_ONCE, POLL_SECONDS, Outcome
 from multienv.controller.pool_claims import PoolClaims

@@ -13,8 +13,9 @@ import aiohttp
 from multienv.api.base import Json
 from multienv.api.env_snapshot import EnvSnapshot, NotCaptured, SnapshotContents
 from multienv.api.status import ChildResult, ChildStatus, WorldStatus
+from multienv.api.timestamps import timestamp
 from multienv.controller.child_calls import ChildCalls, ChildRefusedError, ChildSilentError
-from multienv.controller.conditions import clipped, timestamp
+from multienv.controller.conditions import clipped
 from multienv.controller.gateway_link import GatewayLink
 from multienv.controller.jobs import together
 from multienv.controller.snapshot_claims import SnapshotClaims, place_of

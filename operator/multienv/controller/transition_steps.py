@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 
 from multienv.api import names
 from multienv.api.host_rules import HostRule
-from multienv.api.status import ChildResult, ChildStatus, ResetMethod, WorldStatus
+from multienv.api.status import NETWORK_ENFORCED, ChildResult, ChildStatus, ResetMethod, WorldStatus
 from multienv.api.wire.browser import NetworkCheck, NetworkVerdict, StartedTabs, StartTabs
 from multienv.controller.child_calls import ChildCalls, ChildRefusedError, ChildSilentError
-from multienv.controller.conditions import NETWORK_ENFORCED, clipped
+from multienv.controller.conditions import clipped
 from multienv.controller.episodes import Report
 from multienv.controller.gateway_link import GatewayLink
 from multienv.controller.jobs import together

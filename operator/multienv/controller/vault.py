@@ -3,9 +3,9 @@
 import asyncio
 from datetime import datetime
 
-from multienv.api.status import WorldStatus
+from multienv.api.status import VAULT_READY, WorldStatus
 from multienv.api.wire.vault import Credential
-from multienv.controller.conditions import VAULT_READY, drop_condition, set_condition
+from multienv.controller.conditions import drop_condition, set_condition
 from multienv.controller.named_secrets import read_secret
 from multienv.controller.outcomes import POLL_SECONDS, Outcome
 from multienv.controller.owned_objects import OwnedObjects

@@ -6,15 +6,9 @@ from datetime import UTC, datetime
 from multienv.api import names
 from multienv.api.multi_env import MultiEnv, World
 from multienv.api.resource import NAMESPACE, POD
+from multienv.api.status import NETWORK_ENFORCED
 from multienv.controller import episodes, expiry
-from multienv.controller.conditions import (
-    CLOSING,
-    EPISODE_FAULT,
-    NETWORK_ENFORCED,
-    SNAPSHOTTING,
-    drop_condition,
-    settle,
-)
+from multienv.controller.conditions import CLOSING, EPISODE_FAULT, SNAPSHOTTING, drop_condition, settle
 from multienv.controller.disruption import protect
 from multienv.controller.foundations import lay_foundations, withdraw_routes
 from multienv.controller.gateway_sync import GatewaySync
