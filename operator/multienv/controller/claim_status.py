@@ -10,13 +10,17 @@ from multienv.plan.pool import Member
 
 
 class ClaimState:
-    """One reconcile's copy of a claim's status. It has taken any renewal by the time that it is made."""
+    """One version of a claim, and the status that it is to have. It has taken any renewal by the time it is made."""
 
     def __init__(self, claim: EnvClaim, now: datetime) -> None:
         self.claim = claim
         self.written: EnvClaimStatus = claim.status
-        self.status = status = claim.status.model_copy(deep=True)
-        self._now = now
+        self.status = status = claim.status.model_copy()
+        self.has_news = False
+        """Whether `status` differs from `written`."""
+        self.now = now
+        """The time of the present reconcile."""
+        self._settled: object = None
         if status.ticket is None:
             status.ticket, status.queued_at = int(claim.metadata.resource_version or 0), precise_timestamp(now)
         if status.observed_generation != claim.metadata.generation and not self.has_expired:
@@ -33,11 +37,14 @@ class ClaimState:
     @property
     def seconds_left(self) -> float:
         assert self.status.expires_at
-        return (datetime.fromisoformat(self.status.expires_at) - self._now).total_seconds()
+        return (datetime.fromisoformat(self.status.expires_at) - self.now).total_seconds()
 
     @property
     def seconds_until_deletion(self) -> float:
         return self.seconds_left + self.claim.spec.ttl_seconds_after_expiry
+
+    def note_written(self) -> None:
+        self.written, self.has_news = self.status, False
 
     def expire(self) -> None:
         message = f"it was not renewed within ttlSeconds ({self.claim.spec.ttl_seconds}): make a new claim"
@@ -48,36 +55,45 @@ class ClaimState:
 
     def wait(self, position: int, reason: str, cause: str) -> None:
         """Were each claim's place written at each step, a long queue would cost the square of its length."""
-        told = self.status.queue_position
+        told = self.written.queue_position
         if told is None or position > told or position <= told // 2:
-            told = self.status.queue_position = position
+            told = position
         place = "next in line" if told == 1 else f"at most {told - 1} ahead in line"
-        self._settle("Pending", Outcome("Waiting", reason, f"{cause}; {place}"))
+        self._settle("Pending", Outcome("Waiting", reason, f"{cause}; {place}"), queue_position=told)
 
     def hold(self, member: Member) -> None:
-        status, env = self.status, member.status
-        status.env_name, status.env_uid, status.queue_position = member.name, member.uid, None
-        status.bound_at = status.bound_at or precise_timestamp(self._now)
-        status.gateway, status.access_secret_name = env.gateway, env.access_secret_name
-        ready = env.condition("Ready")
+        self._settle(
+            *self._verdict(member),
+            env_name=member.name,
+            env_uid=member.uid,
+            queue_position=None,
+            bound_at=self.status.bound_at or precise_timestamp(self.now),
+            gateway=member.status.gateway,
+            access_secret_name=member.status.access_secret_name,
+        )
+
+    def _verdict(self, member: Member) -> tuple[ClaimPhase, Outcome]:
         if member.phase is None:
             loading = self.claim.spec.universe and self.written.phase in (None, "Pending", "Loading")
             outcome = Outcome("Waiting", "Progressing", f"{member.name} has yet to take up its new spec")
-            self._settle("Loading" if loading else "Provisioning", outcome)
-        elif ready is None:
-            self._settle("Failed", Outcome("Stalled", "EnvClosed", f"{member.name} is closed: open it, or release it"))
-        else:
-            assert env.phase
-            message = f"{member.name}: {ready.message}"
-            if ready.status == "True":
-                self._settle(env.phase, Outcome("Ready", ready.reason, message))
-            else:
-                self._settle(env.phase, Outcome("Stalled" if member.is_broken else "Waiting", ready.reason, message))
+            return "Loading" if loading else "Provisioning", outcome
+        phase, ready = member.status.phase, member.status.condition("Ready")
+        if ready is None:
+            return "Failed", Outcome("Stalled", "EnvClosed", f"{member.name} is closed: open it, or release it")
+        assert phase
+        message = f"{member.name}: {ready.message}"
+        if ready.status == "True":
+            return phase, Outcome("Ready", ready.reason, message)
+        return phase, Outcome("Stalled" if member.is_broken else "Waiting", ready.reason, message)
 
     def _end(self, phase: ClaimPhase, outcome: Outcome) -> None:
-        self.status.gateway = self.status.access_secret_name = self.status.queue_position = None
-        self._settle(phase, outcome)
+        self._settle(phase, outcome, gateway=None, access_secret_name=None, queue_position=None)
 
-    def _settle(self, phase: ClaimPhase, outcome: Outcome) -> None:
-        settle_conditions(self.status, outcome, self.claim.metadata.generation, self._now)
-        self.status.phase = phase
+    def _settle(self, phase: ClaimPhase, outcome: Outcome, **fields: object) -> None:
+        """Each reconcile settles every claim of its pool, and nearly all of them as the last one did."""
+        if self._settled == (phase, outcome, fields):
+            return
+        self._settled = phase, outcome, fields
+        self.status = self.status.model_copy(update={"phase": phase, **fields})
+        settle_conditions(self.status, outcome, self.claim.metadata.generation, self.now)
+        self.has_news = self.status != self.written

@@ -13,7 +13,8 @@ from multienv.controller.claim_status import ClaimState
 from multienv.controller.events import Event, post
 from multienv.controller.jobs import together
 from multienv.controller.outcomes import AT_ONCE
-from multienv.controller.pool_members import PoolMembers
+from multienv.controller.parsed import Parsed
+from multienv.controller.pool_members import STALE, PoolMembers
 from multienv.controller.status_writer import write_status
 from multienv.controller.world_memory import Shared
 from multienv.plan.pool import Member
@@ -21,16 +22,16 @@ from multienv.runtime.kube import KubeError
 
 # Of claims whose news can wait, in one reconcile: a flood of them must not keep a free env from the first.
 _MAX_WRITES = 16
-# The object is gone, or another has its name.
-_GONE = (404, 409)
 
 
 class PoolClaims:
-    def __init__(self, shared: Shared, members: PoolMembers, now: datetime) -> None:
+    def __init__(self, shared: Shared, members: PoolMembers, parsed: Parsed[ClaimState], now: datetime) -> None:
         self._shared = shared
         self._members = members
         items = (item for item in members.related(ENV_CLAIM) if not item["metadata"].get("deletionTimestamp"))
-        states = (ClaimState(EnvClaim.model_validate(item), now) for item in items)
+        states = parsed.of(items, lambda item: ClaimState(EnvClaim.model_validate(item), now))
+        for state in states:
+            state.now = now
         self._states = {state.claim.metadata.uid: state for state in sorted(states, key=lambda state: state.place)}
         self._events: list[tuple[EnvClaim, Event]] = []
         self.queued: list[ClaimState] = []
@@ -72,14 +73,14 @@ class PoolClaims:
         """Write what has changed. Answers when a claim next expires or is to be deleted."""
         for position, state in enumerate(self.queued, 1):
             state.wait(position, reason, cause)
-        changed = [state for state in self._states.values() if state.status != state.written]
+        changed = [state for state in self._states.values() if state.has_news]
         await together(map(self._write, changed[:_MAX_WRITES]))
         await together(post(self._shared.kube, *event) for event in self._events)
         due = [AT_ONCE] if changed[_MAX_WRITES:] else []
         for state in self._states.values():
             if not state.has_expired:
                 due.append(max(state.seconds_left, grace_seconds))
-            elif state.seconds_until_deletion > 0 or state.status != state.written:
+            elif state.seconds_until_deletion > 0 or state.has_news:
                 due.append(max(state.seconds_until_deletion, 0))
             else:
                 metadata = state.claim.metadata
@@ -96,16 +97,17 @@ class PoolClaims:
         )
 
     async def _write(self, state: ClaimState) -> None:
-        before, after, shared = state.written, state.status, self._shared
-        if before == after:
+        if not state.has_news:
             return
-        state.written = after.model_copy(deep=True)
+        before, after, shared = state.written, state.status, self._shared
         try:
             await write_status(shared.kube, shared.cache, ENV_CLAIM, state.claim.metadata.to_json(), after)
         except KubeError as error:
-            if error.status not in _GONE:
+            if error.status not in STALE:
                 raise
+            state.note_written()  # the claim is gone, as the watch will tell
             return
+        state.note_written()
         if after.env_name and not before.env_name:
             metrics.count_binding(after)
             self._events.append((state.claim, Event("Normal", "Bound", f"holds {after.env_name}")))

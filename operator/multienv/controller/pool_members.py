@@ -8,11 +8,14 @@ from multienv.controller import episodes
 from multienv.controller.cache import Key, controller_of, key_of
 from multienv.controller.events import Event, post
 from multienv.controller.outcomes import POLL_SECONDS
+from multienv.controller.parsed import Parsed
 from multienv.controller.world_memory import Shared
 from multienv.plan.pool import Member, Template
 from multienv.runtime.kube import KubeError
 
+# The answers to a write that the cluster does not allow, and to one whose object has changed or gone.
 REFUSALS = (400, 403, 422)
+STALE = (404, 409)
 # For the watch to bring what our copy lacked.
 _STALE_SECONDS = 0.05
 _CAPTURE_SECONDS = 0.25
@@ -21,7 +24,7 @@ _CAPTURE_SECONDS = 0.25
 class PoolMembers:
     """One reconcile's view of them, which follows its own writes. A pool that does not exist has none."""
 
-    def __init__(self, shared: Shared, key: Key) -> None:
+    def __init__(self, shared: Shared, key: Key, parsed: Parsed[Member]) -> None:
         self._shared = shared
         self._key = key
         item = shared.cache.get(key)
@@ -30,16 +33,16 @@ class PoolMembers:
             # Each env says for itself what is wrong with the template.
             self.pool = EnvPool.model_validate(item | {"spec": item["spec"] | {"template": {"spec": {}}}})
             self.template = Template(item)
-        self._members = {
-            env["metadata"]["uid"]: Member(env)
+        envs = (
+            env
             for env in self.related(MULTI_ENV)
             if self.pool
             and (controller_of(env) or {}).get("uid") == self.pool.metadata.uid
             and not env["metadata"].get("deletionTimestamp")
-        }
-        self._passed_over: set[str] = set()
-        self.refusal: str | None = None
-        """Why a write was refused, if not because the env had changed."""
+        )
+        self._members = {member.uid: member for member in parsed.of(envs, Member)}
+        # By UID: the envs that could not be written in this pass and, if the cluster refused that, why.
+        self._passed_over: dict[str, str | None] = {}
         self.due: list[float] = []
         """When to look again at what has had to wait."""
 
@@ -59,6 +62,11 @@ class PoolMembers:
         ready = (each for each in self.free if each.is_ready and each.uid not in self._passed_over)
         fit = (each for each in ready if not each.was_edited)
         return max(fit, key=lambda each: (self.is_current(each), each.name), default=None)
+
+    @property
+    def refusal(self) -> str | None:
+        """Why the cluster keeps us from changing an env that is still there."""
+        return next((why for uid, why in self._passed_over.items() if why and uid in self._members), None)
 
     def is_current(self, member: Member) -> bool:
         return bool(self.template and member.template_hash == self.template.hash)
@@ -86,27 +94,26 @@ class PoolMembers:
         elif self.pool.spec.release_policy == "Replace" or member.was_edited or not self.is_current(member):
             await self.retire(member)
         elif not self._is_being_captured(member):
-            self.refusal = None
             if recycled := await self._swap(member, self.template.recycled(member)):
                 self.wake(recycled)
-            elif self.refusal:
-                await self.retire(member, self.refusal)
+            elif refusal := self._passed_over[member.uid]:
+                await self.retire(member, refusal)
 
     async def retire(self, member: Member, trouble: str | None = None) -> None:
         assert self.pool
         if self._is_being_captured(member):
-            return None
+            return
         try:
             # Only as we know it: a leader before us may have bound it since.
             await self._shared.kube.delete_unchanged(MULTI_ENV, member.item)
         except KubeError as error:
-            return self._note_refusal(member, error)
+            self._note_failed_write(member, error)
+            return
         self._shared.cache.drop(member.item)
         del self._members[member.uid]
         if trouble:
             event = Event("Warning", "EnvReplaced", f"deleted {member.name}: {trouble}")
             await post(self._shared.kube, self.pool, event)
-        return None
 
     def _is_being_captured(self, member: Member) -> bool:
         """A snapshot or a receipt that was asked of an env is taken first."""
@@ -121,7 +128,7 @@ class PoolMembers:
         try:
             return await self._adopt(await self._shared.kube.replace(MULTI_ENV, manifest))
         except KubeError as error:
-            self._note_refusal(member, error)
+            self._note_failed_write(member, error)
             return None
 
     async def _adopt(self, written: Json) -> Member:
@@ -135,10 +142,14 @@ class PoolMembers:
         member = self._members[item["metadata"]["uid"]] = Member(item)
         return member
 
-    def _note_refusal(self, member: Member, error: KubeError) -> None:
+    def _note_failed_write(self, member: Member, error: KubeError) -> None:
         if error.status in REFUSALS:
-            self.refusal = f"the API server refuses a change of {member.name}: {error}"
-        elif error.status not in (404, 409):
+            self._pass_over(member, f"the API server refuses a change of {member.name}: {error}")
+        elif error.status in STALE:
+            self._pass_over(member, None)
+        else:
             raise error
-        self._passed_over.add(member.uid)
-        self.due.append(POLL_SECONDS if error.status in REFUSALS else _STALE_SECONDS)
+
+    def _pass_over(self, member: Member, refusal: str | None) -> None:
+        self._passed_over[member.uid] = refusal
+        self.due.append(POLL_SECONDS if refusal else _STALE_SECONDS)

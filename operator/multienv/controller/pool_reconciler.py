@@ -1,15 +1,18 @@
 """Brings an EnvPool and its claims a step closer to their specs. One key covers both, so nothing races for an env."""
 
 import time
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from multienv.api.env_pool import Backoff, EnvPool, EnvPoolStatus, PoolPhase
 from multienv.api.timestamps import precise_timestamp, timestamp
 from multienv.controller.cache import Key
+from multienv.controller.claim_status import ClaimState
 from multienv.controller.conditions import clipped, settle_conditions
 from multienv.controller.events import Event, post
 from multienv.controller.outcomes import AT_ONCE, POLL_SECONDS, Outcome
+from multienv.controller.parsed import Parsed
 from multienv.controller.pool_claims import PoolClaims
 from multienv.controller.pool_members import REFUSALS, PoolMembers
 from multienv.controller.status_writer import write_status
@@ -33,25 +36,35 @@ _PHASES: dict[str, PoolPhase] = {"Ready": "Ready", "Waiting": "Provisioning", "S
 
 
 @dataclass
+class _Kept:
+    """What one reconcile of a pool leaves for the next."""
+
+    members: Parsed[Member] = field(default_factory=Parsed)
+    claims: Parsed[ClaimState] = field(default_factory=Parsed)
+    surplus_since: float | None = None
+
+
+@dataclass
 class PoolMemory:
     """What one term as leader keeps of all pools."""
 
     began: float = field(default_factory=time.monotonic)
-    surplus_since: dict[Key, float] = field(default_factory=dict)
+    pools: defaultdict[Key, _Kept] = field(default_factory=lambda: defaultdict(_Kept))
 
 
 async def reconcile_pool(shared: Shared, memory: PoolMemory, key: Key) -> float | None:
     """Answers when to come back, if no watch will tell."""
     now, grace = datetime.now(UTC), memory.began + _GRACE_SECONDS - time.monotonic()
-    members = PoolMembers(shared, key)
-    claims = PoolClaims(shared, members, now)
+    kept = memory.pools[key]
+    members = PoolMembers(shared, key, kept.members)
+    claims = PoolClaims(shared, members, kept.claims, now)
     await claims.serve(grace)
     if members.pool is None:
-        memory.surplus_since.pop(key, None)
+        del memory.pools[key]
         return await claims.settle("PoolNotFound", f"there is no EnvPool {key.name} in this namespace", grace)
 
-    stock = _Stock(members, members.pool, len(claims.queued), now)
-    outcome = await stock.keep(memory.surplus_since, key)
+    stock = _Stock(members, members.pool, kept, len(claims.queued), now)
+    outcome = await stock.keep()
     if members.refusal or outcome.state == "Stalled" or outcome.reason in _TROUBLES:
         waiting = "PoolStalled", f"the pool {key.name} cannot give envs: {members.refusal or outcome.message}"
     else:
@@ -65,10 +78,11 @@ async def reconcile_pool(shared: Shared, memory: PoolMemory, key: Key) -> float 
 class _Stock:
     """The unclaimed envs of a pool, and its status."""
 
-    def __init__(self, members: PoolMembers, pool: EnvPool, queued: int, now: datetime) -> None:
+    def __init__(self, members: PoolMembers, pool: EnvPool, kept: _Kept, queued: int, now: datetime) -> None:
         assert members.template
         self._members = members
         self._pool = pool
+        self._kept = kept
         self._now = now
         self._hash = members.template.hash
         backoff = pool.status.backoff if pool.status.template_hash == self._hash else None
@@ -77,20 +91,21 @@ class _Stock:
         )
         self.due: list[float] = []
 
-    async def keep(self, surplus_since: dict[Key, float], key: Key) -> Outcome:
-        members, pool = self._members, self._pool
+    async def keep(self) -> Outcome:
+        members, pool, kept = self._members, self._pool, self._kept
         await self._clear_out()
         plan = resize(pool.spec, self._hash, members.free, len(members.claimed), self._status.queued_claims)
         for member in plan.outdated:
             await members.retire(member)
         if plan.surplus:
-            left = surplus_since.setdefault(key, time.monotonic()) + _SURPLUS_SECONDS - time.monotonic()
+            kept.surplus_since = kept.surplus_since or time.monotonic()
+            left = kept.surplus_since + _SURPLUS_SECONDS - time.monotonic()
             if left <= 0 or pool.status.observed_generation != pool.metadata.generation:
                 for member in plan.surplus:
                     await members.retire(member)
             self.due.append(left if left > 0 else POLL_SECONDS)
         else:
-            surplus_since.pop(key, None)
+            kept.surplus_since = None
         room = pool.spec.ceiling - len(members.free) - len(members.claimed)  # a snapshot may have held one back
         await self._fill(min(plan.missing, room))
         return self._verdict()

@@ -25,19 +25,19 @@ def _spec_digest(spec: Json) -> str:
 
 @dataclass(frozen=True)
 class Member:
-    """A MultiEnv of a pool, as the API server has it."""
+    """One version of a pool's MultiEnv. It is read at each of the pool's reconciles, for as long as it is current."""
 
     item: Json
 
-    @property
+    @cached_property
     def name(self) -> str:
         return str(self.item["metadata"]["name"])
 
-    @property
+    @cached_property
     def uid(self) -> str:
         return str(self.item["metadata"]["uid"])
 
-    @property
+    @cached_property
     def claim_uid(self) -> str | None:
         return self._mark("labels", names.CLAIM_LABEL)
 
@@ -45,7 +45,7 @@ class Member:
     def claim_name(self) -> str | None:
         return self._mark("annotations", names.CLAIM_ANNOTATION)
 
-    @property
+    @cached_property
     def template_hash(self) -> str | None:
         return self._mark("labels", names.TEMPLATE_LABEL)
 
@@ -53,13 +53,13 @@ class Member:
     def status(self) -> WorldStatus:
         return WorldStatus.model_validate(self.item["status"])
 
-    @property
+    @cached_property
     def phase(self) -> str | None:
         """None until the status is about the present spec."""
         status = self.item["status"]
         return status.get("phase") if status["observedGeneration"] == self.item["metadata"]["generation"] else None
 
-    @property
+    @cached_property
     def is_ready(self) -> bool:
         return self.phase == "Ready"
 
@@ -67,7 +67,7 @@ class Member:
     def is_broken(self) -> bool:
         return self.phase in ("Degraded", "Failed", "Closed")
 
-    @property
+    @cached_property
     def was_edited(self) -> bool:
         return self._mark("annotations", _SPEC_ANNOTATION) != _spec_digest(self.item["spec"])
 
@@ -75,7 +75,7 @@ class Member:
     def was_released(self) -> bool:
         return "accessEpoch" in self.item["spec"]
 
-    @property
+    @cached_property
     def fault(self) -> str | None:
         """One that stands, or that has been noted."""
         faults = self.item["status"].get("episode", {}).get("faults")

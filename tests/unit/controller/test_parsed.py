@@ -1,0 +1,13 @@
+from multienv.controller.parsed import Parsed
+
+
+def test_an_object_is_parsed_once_for_each_version_and_forgotten_when_it_is_gone():
+    def parse(item):
+        calls.append("".join(item["metadata"].values()))
+        return calls[-1]
+
+    parsed, calls = Parsed(), []
+    for versions in (["a1", "b2"], ["a1", "b3"], ["b3"], ["a1", "b3"]):
+        items = [{"metadata": {"uid": uid, "resourceVersion": version}} for uid, version in versions]
+        assert parsed.of(items, parse) == versions
+    assert calls == ["a1", "b2", "b3", "a1"]
