@@ -1,5 +1,6 @@
 """The envs of one pool: made, bound, released and deleted, through MultiEnv's public fields alone."""
 
+from multienv.api import names
 from multienv.api.base import Json
 from multienv.api.env_claim import EnvClaim
 from multienv.api.env_pool import EnvPool
@@ -77,10 +78,14 @@ class PoolMembers:
 
     async def create(self) -> None:
         assert self.template
-        self.wake(await self._adopt(await self._shared.kube.create(MULTI_ENV, self.template.new_member())))
+        self.wake(await self._adopt(self._note(await self._shared.kube.create(MULTI_ENV, self.template.new_member()))))
 
     async def bind(self, member: Member, claim: EnvClaim) -> Member | None:
-        return await self._swap(member, member.bound_to(claim))
+        bound = await self._swap(member, member.bound_to(claim))
+        if bound and bound.claim_uid != claim.metadata.uid:  # it would look free to the next claim
+            self._pass_over(member, f"the cluster's admission takes the label {names.CLAIM_LABEL} off {member.name}")
+            return None
+        return bound
 
     async def note_fault(self, member: Member) -> None:
         if member.fault and not member.noted_fault and not member.was_edited:
@@ -125,17 +130,21 @@ class PoolMembers:
         return captured
 
     async def _swap(self, member: Member, manifest: Json) -> Member | None:
+        written = await self._replace(member, manifest)
+        return await self._adopt(written) if written else None
+
+    async def _replace(self, member: Member, manifest: Json) -> Member | None:
         try:
-            return await self._adopt(await self._shared.kube.replace(MULTI_ENV, manifest))
+            return self._note(await self._shared.kube.replace(MULTI_ENV, manifest))
         except KubeError as error:
             self._note_failed_write(member, error)
             return None
 
-    async def _adopt(self, written: Json) -> Member:
+    async def _adopt(self, written: Member) -> Member:
         """What the cluster's admission has changed in a spec that we wrote is no holder's edit."""
-        if (member := self._note(written)).was_edited:
-            return self._note(await self._shared.kube.replace(MULTI_ENV, member.as_it_is()))
-        return member
+        if written.was_edited:
+            return await self._replace(written, written.as_it_is()) or written
+        return written
 
     def _note(self, item: Json) -> Member:
         self._shared.cache.put(item)

@@ -3,16 +3,16 @@
 import time
 from collections import defaultdict
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from multienv.api.env_pool import Backoff, EnvPool, EnvPoolStatus, PoolPhase
-from multienv.api.timestamps import precise_timestamp, timestamp
 from multienv.controller.cache import Key
 from multienv.controller.claim_status import ClaimState
-from multienv.controller.conditions import clipped, settle_conditions
+from multienv.controller.conditions import settle_conditions
 from multienv.controller.events import Event, post
 from multienv.controller.outcomes import AT_ONCE, POLL_SECONDS, Outcome
 from multienv.controller.parsed import Parsed
+from multienv.controller.pool_backoff import Streak, failed_to_start, tampering
 from multienv.controller.pool_claims import PoolClaims
 from multienv.controller.pool_members import REFUSALS, PoolMembers
 from multienv.controller.status_writer import write_status
@@ -24,11 +24,7 @@ from multienv.runtime.kube import KubeError
 _GRACE_SECONDS = 15
 # A worker that releases an env is likely to claim again at once.
 _SURPLUS_SECONDS = 10
-_FIRST_BACKOFF_SECONDS = 5
-_MAX_BACKOFF_SECONDS = 300
 _MAX_CREATED = 8
-# An env that crashes this soon after its start shows that the template is at fault.
-_YOUNG = timedelta(minutes=1)
 # While one env waits for such a reason, more would only wait beside it.
 _NO_MORE = ("ImagePullFailed", "Crashed", "OOMKilled", "ConfigError", "PodSecurity", "QuotaExceeded", "Refused")
 _TROUBLES = (*_NO_MORE, "Unschedulable", "SecretMissing")
@@ -41,6 +37,7 @@ class _Kept:
 
     members: Parsed[Member] = field(default_factory=Parsed)
     claims: Parsed[ClaimState] = field(default_factory=Parsed)
+    streak: Streak = field(default_factory=Streak)
     surplus_since: float | None = None
 
 
@@ -85,11 +82,13 @@ class _Stock:
         self._kept = kept
         self._now = now
         self._hash = members.template.hash
-        backoff = pool.status.backoff if pool.status.template_hash == self._hash else None
+        backoff = pool.status.backoff
+        if pool.status.template_hash != self._hash:
+            backoff, kept.streak = None, Streak()
         self._status: EnvPoolStatus = pool.status.model_copy(
             deep=True, update={"template_hash": self._hash, "backoff": backoff, "queued_claims": queued}
         )
-        self.due: list[float] = []
+        self.due: list[float | None] = []
 
     async def keep(self) -> Outcome:
         members, pool, kept = self._members, self._pool, self._kept
@@ -108,6 +107,7 @@ class _Stock:
             kept.surplus_since = None
         room = pool.spec.ceiling - len(members.free) - len(members.claimed)  # a snapshot may have held one back
         await self._fill(min(plan.missing, room))
+        self.due.append(self._seconds_until_retry)
         return self._verdict()
 
     @property
@@ -116,32 +116,31 @@ class _Stock:
         new = (each for each in self._members.free if self._members.is_current(each) and not each.was_released)
         return [each for each in new if not each.is_ready]
 
-    def _has_failed(self, member: Member) -> bool:
-        if member.phase != "Degraded" or not (episode := member.status.episode):
-            return member.phase == "Failed"
-        crashed = any(fault.reason in _NO_MORE for fault in episode.faults)
-        return crashed and self._now - datetime.fromisoformat(episode.started_at) < _YOUNG
-
     async def _clear_out(self) -> None:
         """One env that failed to start stays until the next try: it shows why, and may yet mend."""
         members, status = self._members, self._status
-        failed = [each for each in self._starting if self._has_failed(each)]
+        failed = next((each for each in self._starting if failed_to_start(each) and not each.was_edited), None)
+        causes = (tampering(each, self._now) for each in members.free)
+        cause = _waiting_for(failed) if failed else next(filter(None, causes), None)
         for member in members.free:
             if member.was_edited:
-                await members.retire(member, "its spec was edited")
-            elif member.is_broken and member not in failed[:1]:
+                await members.retire(member, "it was edited")
+            elif member.is_broken and member is not failed:
                 await members.retire(member, _waiting_for(member).message)
-        if status.backoff and not failed and self._has_started_since(status.backoff.failed_at):
-            status.backoff = None
-        if failed and not (status.backoff and status.backoff.retry_at):
-            self._back_off(_waiting_for(failed[0]))
-        if status.backoff and status.backoff.retry_at:
-            if (left := (datetime.fromisoformat(status.backoff.retry_at) - self._now).total_seconds()) > 0:
-                self.due.append(left)
-                return
-            for member in failed[:1]:
-                await members.retire(member)
+        if status.backoff and not cause and self._has_started_since(status.backoff.failed_at):
+            self._end_backoff(status.backoff)
+        if cause and not (status.backoff and status.backoff.retry_at):
+            self._back_off(cause)
+        if status.backoff and self._seconds_until_retry == 0:
+            if failed:
+                await members.retire(failed)
             status.backoff = status.backoff.model_copy(update={"retry_at": None})
+
+    @property
+    def _seconds_until_retry(self) -> float | None:
+        if not (self._status.backoff and (retry_at := self._status.backoff.retry_at)):
+            return None
+        return max((datetime.fromisoformat(retry_at) - self._now).total_seconds(), 0)
 
     def _has_started_since(self, moment: str) -> bool:
         members = self._members
@@ -150,21 +149,16 @@ class _Stock:
         return any(episode and episode.number == 1 and episode.started_at >= moment for episode in episodes)
 
     def _back_off(self, cause: Outcome) -> None:
-        failures = self._status.backoff.failures + 1 if self._status.backoff else 1
-        seconds = min(_FIRST_BACKOFF_SECONDS * 2 ** min(failures - 1, 16), _MAX_BACKOFF_SECONDS)
-        self._status.backoff = Backoff(
-            failures=failures,
-            reason=cause.reason,
-            message=clipped(cause.message),
-            failed_at=timestamp(self._now),
-            retry_at=precise_timestamp(self._now + timedelta(seconds=seconds)),
-        )
-        self.due.append(seconds)
+        self._status.backoff = self._kept.streak.extended(self._status.backoff, cause, self._now)
+
+    def _end_backoff(self, backoff: Backoff) -> None:
+        self._kept.streak.end(backoff, self._now)
+        self._status.backoff = None
 
     async def _fill(self, missing: int) -> None:
         backoff, starting = self._status.backoff, self._starting
         if backoff and missing <= 0 and not starting:
-            self._status.backoff = None  # nothing is wanted that could fail
+            self._end_backoff(backoff)  # nothing is wanted that could fail
         if backoff:
             missing = min(missing, 0 if backoff.retry_at or starting else 1)
         elif any(_waiting_for(each).reason in _NO_MORE for each in starting):

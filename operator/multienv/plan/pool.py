@@ -69,7 +69,8 @@ class Member:
 
     @cached_property
     def was_edited(self) -> bool:
-        return self._mark("annotations", _SPEC_ANNOTATION) != _spec_digest(self.item["spec"])
+        """Its spec is not what the pool last wrote, or the pool's marks are gone."""
+        return not self.template_hash or self._mark("annotations", _SPEC_ANNOTATION) != _spec_digest(self.item["spec"])
 
     @property
     def was_released(self) -> bool:
@@ -124,11 +125,16 @@ class Template:
         return _env(metadata | self._marks(), self.pool["spec"]["template"]["spec"])
 
     def recycled(self, member: Member) -> Json:
-        """As a new member is, after a reset and with new tokens."""
+        """An unedited env of this template as it was when new, after a reset and with new tokens.
+
+        From its own spec, which holds what the cluster's admission changed when it was made.
+        """
         epoch = member.item["spec"].get("accessEpoch", 0) + 1
         token = f"released-{member.item['metadata']['resourceVersion']}"  # no holder can have used it
-        spec = self.pool["spec"]["template"]["spec"] | {"accessEpoch": epoch, "resetToken": token}
-        return _env(member.item["metadata"] | self._marks(), spec)
+        spec = {field: value for field, value in member.item["spec"].items() if field != "universe"}
+        if universe := self.pool["spec"]["template"]["spec"].get("universe"):
+            spec["universe"] = universe
+        return _env(member.item["metadata"] | self._marks(), spec | {"accessEpoch": epoch, "resetToken": token})
 
     def _marks(self) -> Json:
         """None of the pool's own labels is copied: Argo CD would take its envs for its own, and prune them."""
@@ -139,7 +145,7 @@ class Template:
 
 
 def _env(metadata: Json, spec: Json) -> Json:
-    metadata = metadata | {"annotations": metadata["annotations"] | {_SPEC_ANNOTATION: _spec_digest(spec)}}
+    metadata = metadata | {"annotations": metadata.get("annotations", {}) | {_SPEC_ANNOTATION: _spec_digest(spec)}}
     return {"apiVersion": MULTI_ENV.api_version, "kind": MULTI_ENV.name, "metadata": metadata, "spec": spec}
 
 
