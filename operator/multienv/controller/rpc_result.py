@@ -39,7 +39,7 @@ def error_in(answer: bytes) -> str | None:
     """What is wrong with a whole answer, if anything."""
     try:
         parsed = json.loads(answer)
-    except ValueError:
+    except (ValueError, RecursionError):
         parsed = None
     match parsed:
         case {"error": {"message": message}}:

@@ -43,6 +43,7 @@ async def test_the_result_is_found_in_any_order_and_layout(result, order, indent
         (b'{"jsonrpc":"2.0","id":1,"result":null}', "not a JSON-RPC result"),
         (b'{"jsonrpc":"2.0","id":1,"result":{"parts":[{"kind":"da', "breaks off"),
         (b"", "not JSON-RPC"),
+        pytest.param(b"[" * 100_000, "not JSON-RPC", id="nested too deeply to parse"),
     ],
 )
 async def test_anything_else_is_an_error_that_says_what_came(answer, words):
