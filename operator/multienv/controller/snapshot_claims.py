@@ -60,7 +60,14 @@ class SnapshotClaims:
     async def release(self, deleted: EnvSnapshot) -> None:
         """Act on the policy that an object had when it was deleted."""
         place = place_of(deleted)
-        claim = await self.store.claim_of(place)
+        try:
+            claim = await self.store.claim_of(place)
+        except StoreError as error:
+            if error.reason not in ("SnapshotDamaged", "InvalidSnapshot"):
+                raise
+            # Trying again would not help, and would hold up the next EnvSnapshot of this name for ever.
+            log.warning("any data of EnvSnapshot %s/%s stays: %s", place.namespace, deleted.metadata.name, error)
+            return
         if claim is None or claim.uid != deleted.metadata.uid:
             return
         if deleted.spec.deletion_policy == "Delete":

@@ -5,6 +5,9 @@ import socket
 
 import pytest
 
+from multienv.api.env_snapshot import EnvSnapshot
+from multienv.api.settings import Settings
+from multienv.controller.snapshot_claims import SnapshotClaims
 from multienv.controller.store import Claim, StoreError, sealing
 from multienv.controller.store.backend import once
 from multienv.controller.store.bucket import Bucket
@@ -73,6 +76,18 @@ async def test_a_missing_part_or_snapshot_is_named(store, backend):
     await take(store, mail=b"x")
     await backend.remove(PART)
     assert f"{PART} is missing" in str(await refusal(store.verify(PLACE)))
+
+
+@pytest.mark.parametrize("stored_as", [PLACE.stored_as, "-" * 36])
+async def test_a_deletion_ends_although_its_claim_can_never_be_read(tmp_path, stored_as):
+    """Until it does, no new EnvSnapshot of that name is looked at."""
+    store = store_on(backend := Folder(tmp_path))
+    await take(store, mail=b"kept")
+    await backend.put(path_of(PLACE, "claim.json"), once(b"{"))
+    metadata = {"name": "monday", "namespace": PLACE.namespace, "uid": "uid"}
+    deleted = EnvSnapshot.model_validate({"metadata": metadata, "spec": {"storedAs": stored_as}})
+    await SnapshotClaims(None, store, Settings()).release(deleted)
+    assert await held(store) == {"mail": b"kept"}
 
 
 async def test_a_newer_format_asks_for_an_upgrade(store, monkeypatch):
