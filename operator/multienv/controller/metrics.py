@@ -17,7 +17,7 @@ from multienv.api.env_pool import PoolPhase
 from multienv.api.env_snapshot import SnapshotPhase
 from multienv.api.multi_env import WORLD_KINDS
 from multienv.api.resource import ENV_CLAIM, ENV_POOL, ENV_SNAPSHOT, Kind
-from multienv.api.status import NETWORK_ENFORCED, EpisodeFault, Phase, Transition, TransitionType
+from multienv.api.status import CANARY_OPEN, NETWORK_ENFORCED, EpisodeFault, Phase, Transition, TransitionType
 from multienv.controller.cache import Cache, owner_uid
 from multienv.controller.sightings import UNREACHABLE
 from multienv.runtime.kube import Kube
@@ -94,6 +94,12 @@ def count_lost_claim(reason: str) -> None:
     _LOST_CLAIMS.labels(reason).inc()
 
 
+def count_unenforced(statuses: list[Json]) -> int:
+    """A hosted browser makes the condition false as well, and says nothing about the cluster."""
+    conditions = (condition for status in statuses for condition in status.get("conditions", []))
+    return sum((each["type"], each["reason"]) == (NETWORK_ENFORCED, CANARY_OPEN) for each in conditions)
+
+
 class _Census(Collector):
     """Counts what the cache holds, at each scrape."""
 
@@ -114,10 +120,9 @@ class _Census(Collector):
             phases = Tally(status.get("phase", "Pending") for status in statuses)
             for phase in get_args(Phase):
                 envs.add_metric([kind, phase], phases[phase])
-            conditions = (condition for status in statuses for condition in status.get("conditions", []))
-            unenforced += sum((each["type"], each["status"]) == (NETWORK_ENFORCED, "False") for each in conditions)
+            unenforced += count_unenforced(statuses)
         yield envs
-        yield GaugeMetricFamily("multienv_envs_unenforced", "Envs whose NetworkEnforced is false.", unenforced)
+        yield GaugeMetricFamily("multienv_envs_unenforced", "Envs whose browser found the canary open.", unenforced)
 
         yield self._by_phase("multienv_snapshots", ENV_SNAPSHOT, get_args(SnapshotPhase))
         size = sum(status.get("size", 0) for status in self._statuses(ENV_SNAPSHOT))
