@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from multienv.api import names
 from multienv.api.env_pool import EnvPoolSpec
-from multienv.plan.pool import Member, resize
+from multienv.plan.pool import Member
+from multienv.plan.pool_size import resize
 
 
 def member(template, ready):
