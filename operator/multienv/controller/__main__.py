@@ -24,7 +24,7 @@ async def serve(settings: Settings) -> None:
         Kube.connect(MANAGER) as kube,
         aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar()) as session,
     ):
-        store = await open_store(settings, kube)
+        store = open_store(settings, kube)
         manager = Manager(kube, settings, store, session)
         lease = Lease(kube, settings.namespace, settings.lease_name, identity=socket.gethostname())
         async with serving(manager, lease, store, kube):

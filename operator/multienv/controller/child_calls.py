@@ -14,9 +14,9 @@ from multienv.api.names import DATA_PLANE_PATH
 from multienv.api.wire.gateway import ChildType, service_key
 from multienv.api.workload import ResetHook
 from multienv.controller.gateway_link import GatewayLink
+from multienv.controller.payload import Payload
 from multienv.controller.rpc_result import RpcError, error_in, result_of
 from multienv.controller.state_archive import ArchiveError, as_captured
-from multienv.controller.universe import Payload
 
 # Longer than the longest that a start tab or a reset hook may be given.
 _TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=2, sock_read=330)

@@ -17,10 +17,9 @@ from multienv.controller.cache import Cache
 from multienv.controller.gateway_link import GatewayLink
 from multienv.controller.identity_catalog import IdentityCatalog, describe
 from multienv.controller.identity_saving import IdentitySaver
-from multienv.controller.jobs import Job
+from multienv.controller.jobs import Job, Jobs
 from multienv.controller.snapshot_capture import CaptureError
-from multienv.controller.snapshot_claims import place_of
-from multienv.controller.store import Store, StoreError
+from multienv.controller.store import Store, StoreError, place_of
 from multienv.plan.browser_rules import browser_rules
 from multienv.plan.topology import Topology
 from multienv.runtime.kube import KUBE_ERRORS
@@ -57,26 +56,24 @@ class IdentityDesk:
         self._cache = cache
         self._store = store
         self._saver = saver
-        self._new_job = new_job
-        self._jobs: dict[str, Job[IdentityAnswer]] = {}
+        self._jobs = Jobs(new_job)
+        """By the request's id."""
 
     def serve(self, topology: Topology, status: WorldStatus, link: GatewayLink) -> IdentityConfig:
         """Start on the requests that are new, and drop those that are gone. Gives what to push."""
         rules = identity_rules(topology)
         if link.status and status.episode:
             requests = {request.id: request for request in link.status.identities.requests}
-            for withdrawn in self._jobs.keys() - requests.keys():
-                self._jobs.pop(withdrawn).abandon()
+            self._jobs.follow(requests)
             for request in requests.values():
-                if request.id not in self._jobs:
+                if not (job := self._jobs.by_key[request.id]).started:
                     work = partial(self._answer, request, rules.get(request.browser), status.episode.number, link)
-                    self._jobs[request.id] = self._new_job()
-                    self._jobs[request.id].start(request.id, work)
-        return IdentityConfig(rules=rules, answers={key: job.result() for key, job in self._jobs.items() if job.done})
+                    job.start(request.id, work)
+        answers = {key: job.result() for key, job in self._jobs.by_key.items() if job.done}
+        return IdentityConfig(rules=rules, answers=answers)
 
     def abandon(self) -> None:
-        while self._jobs:
-            self._jobs.popitem()[1].abandon()
+        self._jobs.abandon()
 
     async def _answer(
         self, request: IdentityRequest, rules: Identities | None, episode: int, link: GatewayLink

@@ -1,7 +1,7 @@
 """Long work that runs beside the reconciles, so that a slow child or a large snapshot holds no worker."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
@@ -61,3 +61,20 @@ class Job(Generic[T]):
         if self._task:
             self._task.cancel()
         self.basis = self._task = None
+
+
+class Jobs(Generic[T]):
+    """One job for each of a changing set of keys."""
+
+    def __init__(self, new_job: Callable[[], Job[T]]) -> None:
+        self._new_job = new_job
+        self.by_key: dict[str, Job[T]] = {}
+
+    def follow(self, keys: Collection[str]) -> None:
+        """A new key gets a job that has yet to be started. The job of one that is gone is abandoned."""
+        for gone in self.by_key.keys() - keys:
+            self.by_key[gone].abandon()
+        self.by_key = {key: self.by_key.get(key) or self._new_job() for key in keys}
+
+    def abandon(self) -> None:
+        self.follow(())

@@ -11,7 +11,7 @@ from multienv.api import names
 from multienv.api.base import Json, explain
 from multienv.api.env_snapshot import EnvSnapshot
 from multienv.api.multi_env import WORLD_KINDS, World
-from multienv.api.resource import ENV_CLAIM, ENV_POOL, ENV_SNAPSHOT
+from multienv.api.resource import ENV_CLAIM, ENV_POOL, ENV_SNAPSHOT, MULTI_ENV
 from multienv.api.settings import Settings
 from multienv.controller import metrics
 from multienv.controller.cache import Cache, Key, controller_of, key_of, owner_uid, pool_of
@@ -144,8 +144,8 @@ class Manager:
 
 def _owns_a_gateway(item: Json) -> bool:
     """A MultiEnv's computer is reconciled with its env."""
-    is_child = owner_uid(item) or (controller_of(item) or {}).get("kind") == "MultiEnv"
-    return not item["metadata"].get("deletionTimestamp") and (item["kind"] == "MultiEnv" or not is_child)
+    is_child = owner_uid(item) or (controller_of(item) or {}).get("kind") == MULTI_ENV.name
+    return not item["metadata"].get("deletionTimestamp") and (item["kind"] == MULTI_ENV.name or not is_child)
 
 
 def _parse(item: Json) -> tuple[World, PlanError | None]:

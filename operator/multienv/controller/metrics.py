@@ -24,6 +24,7 @@ from multienv.runtime.kube import Kube
 
 # A child can put any reason into a fault.
 _FAULT_REASONS = ("Crashed", "OOMKilled", "Evicted", "PodLost", "BrowserCrashed", "TabCrashed")
+_WAIT_BUCKETS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600)
 
 _LEADER = Gauge("multienv_leader", "1 on the replica that holds the Lease.")
 _RECONCILE_SECONDS = Histogram("multienv_reconcile_seconds", "How long a reconcile took.", ["kind"])
@@ -32,7 +33,7 @@ _TRANSITION_SECONDS = Histogram(
     "multienv_transition_seconds",
     "How long a transition took.",
     ["type", "result"],
-    buckets=(0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600),
+    buckets=_WAIT_BUCKETS,
 )
 _FAULTS = Counter(
     "multienv_faults_total", "Faults noted in episodes; one counts again when its cause is known.", ["reason"]
@@ -40,7 +41,7 @@ _FAULTS = Counter(
 _CLAIM_WAIT_SECONDS = Histogram(
     "multienv_claim_wait_seconds",
     "How long a claim waited for its env.",
-    buckets=(0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600),
+    buckets=_WAIT_BUCKETS,
 )
 _LOST_CLAIMS = Counter("multienv_claims_lost_total", "Claims that ended before they were released.", ["reason"])
 

@@ -7,7 +7,10 @@ from typing import Self
 from multienv.api.base import Json
 from multienv.api.fields import KeyRef
 from multienv.api.resource import SECRET
+from multienv.controller.diagnosis import Trouble
 from multienv.controller.owned_objects import OwnedObjects
+
+SECRET_MISSING = "SecretMissing"
 
 
 @dataclass(frozen=True)
@@ -38,3 +41,9 @@ async def read_key(objects: OwnedObjects, ref: KeyRef) -> str | None:
     """A token or an address, without space around it. None if the Secret or the key is missing, empty or no text."""
     secret = await read_secret(objects, ref.name)
     return ((secret and secret.texts.get(ref.key)) or "").strip() or None
+
+
+def key_missing(ref: KeyRef, field_name: str) -> Trouble:
+    """For a key that `read_key` did not find. `field_name` is where the spec names it."""
+    message = f"no Secret {ref.name} has UTF-8 text in the key {ref.key}: make it, or mend {field_name}"
+    return Trouble(SECRET_MISSING, message)

@@ -12,7 +12,7 @@ from multienv.api.workload import Workload
 from multienv.controller.diagnosis import Trouble, deployment_trouble, pod_loss, same_pod
 from multienv.controller.drift import contains, foreign_edits
 from multienv.controller.episodes import replace_pod
-from multienv.controller.named_secrets import read_key
+from multienv.controller.named_secrets import key_missing, read_key
 from multienv.controller.outcomes import BlockedError
 from multienv.controller.owned_objects import OwnedObjects
 from multienv.controller.sightings import UNREACHABLE, Sighting, sight_pod
@@ -143,8 +143,7 @@ class Pods:
         if not (ref := child.token_ref):
             return Sighting(Endpoint(child.revision))
         if not (token := await read_key(self._objects, ref)):
-            message = f"no Secret {ref.name} has UTF-8 text in the key {ref.key}: make it, or mend tokenSecretRef"
-            return Sighting(trouble=Trouble("SecretMissing", message))
+            return Sighting(trouble=key_missing(ref, "tokenSecretRef"))
         return Sighting(Endpoint(child.revision, token=token))
 
 

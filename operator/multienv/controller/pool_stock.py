@@ -7,6 +7,7 @@ from datetime import datetime
 from multienv.api.env_pool import Backoff, EnvPool, EnvPoolStatus, PoolPhase
 from multienv.controller.conditions import settle_conditions
 from multienv.controller.events import Event, post
+from multienv.controller.named_secrets import SECRET_MISSING
 from multienv.controller.outcomes import AT_ONCE, POLL_SECONDS, Outcome
 from multienv.controller.pool_backoff import Streak, failed_to_start, tampering
 from multienv.controller.pool_members import REFUSALS, PoolMembers
@@ -21,7 +22,7 @@ _SURPLUS_SECONDS = 10
 _MAX_CREATED = 8
 # While one env waits for such a reason, more would only wait beside it.
 _NO_MORE = ("ImagePullFailed", "Crashed", "OOMKilled", "ConfigError", "PodSecurity", "QuotaExceeded", "Refused")
-_TROUBLES = (*_NO_MORE, "Unschedulable", "SecretMissing")
+_TROUBLES = (*_NO_MORE, "Unschedulable", SECRET_MISSING)
 _PHASES: dict[str, PoolPhase] = {"Ready": "Ready", "Waiting": "Provisioning", "Stalled": "Failed"}
 
 

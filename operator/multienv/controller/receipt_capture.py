@@ -42,15 +42,13 @@ class ReceiptCapture(SnapshotCapture):
             missing[names.GATEWAY] = str(error) or "it did not answer in time"
         record = EpisodeRecord.of(self._world, state).model_copy(update={"missing": missing})
         body = once(record.model_dump_json(exclude_none=True).encode())
-        self._contents.captured.append(await self._store.write(self._place, names.GATEWAY, "Gateway", "Receipt", body))
+        await self._write(names.GATEWAY, "Gateway", "Receipt", body)
         return list(filter(None, results))
 
     async def _capture_gateway(self) -> GatewayState:
         self._check_intact([])
         assert self._link
         async with self._link.request("GET", "/trajectory", _TIMEOUT, raise_for_status=True) as response:
-            chunks = aiter(response.content.iter_any())
-            part = await self._store.write(self._place, names.GATEWAY, "Gateway", "Trajectory", chunks)
-        self._contents.captured.append(part)
+            await self._write(names.GATEWAY, "Gateway", "Trajectory", aiter(response.content.iter_any()))
         async with self._link.request("GET", "/state", _TIMEOUT, raise_for_status=True) as response:
             return GatewayState.model_validate_json(await response.read())

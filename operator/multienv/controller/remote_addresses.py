@@ -6,7 +6,7 @@ from multienv.api.fields import KeyRef
 from multienv.api.remote_browser import cdp_address
 from multienv.api.status import WorldStatus
 from multienv.controller.diagnosis import Trouble
-from multienv.controller.named_secrets import read_key
+from multienv.controller.named_secrets import key_missing, read_key
 from multienv.controller.owned_objects import OwnedObjects
 from multienv.controller.sightings import Sighting
 from multienv.plan.topology import Topology
@@ -29,10 +29,9 @@ async def read_remote_addresses(objects: OwnedObjects, topology: Topology) -> Re
     for child, browsing in topology.browsers:
         if not browsing.params.remote:
             continue
-        ref = browsing.params.remote.secret_ref
-        if not (text := await read_key(objects, KeyRef(name=ref.name, key=ref.key))):
-            message = f"no Secret {ref.name} has UTF-8 text in the key {ref.key}: make it, or mend remote.secretRef"
-            found.troubles[child.name] = Trouble("SecretMissing", message)
+        ref = KeyRef(**dict(browsing.params.remote.secret_ref))
+        if not (text := await read_key(objects, ref)):
+            found.troubles[child.name] = key_missing(ref, "remote.secretRef")
             continue
         try:
             found.by_browser[child.name] = cdp_address(text)

@@ -11,15 +11,15 @@ from typing import ClassVar
 import aiohttp
 
 from multienv.api.base import Json
-from multienv.api.env_snapshot import EnvSnapshot, NotCaptured, SnapshotContents
+from multienv.api.env_snapshot import Content, EnvSnapshot, NotCaptured, SnapshotContents, Source
 from multienv.api.status import ChildResult, ChildStatus, WorldStatus
 from multienv.api.timestamps import timestamp
 from multienv.controller.child_calls import ChildCalls, ChildRefusedError, ChildSilentError
 from multienv.controller.conditions import clipped
 from multienv.controller.gateway_link import GatewayLink
 from multienv.controller.jobs import together
-from multienv.controller.snapshot_claims import SnapshotClaims, place_of
-from multienv.controller.store import StoreError
+from multienv.controller.snapshot_claims import SnapshotClaims
+from multienv.controller.store import StoreError, place_of
 
 # A computer opens its data with what it had to leave out.
 _OMISSIONS = re.compile(rb'"not_captured"\s*:\s*(\[(?:\s*"(?:[^"\\]|\\.)*"\s*,?)*\s*\])')
@@ -135,30 +135,28 @@ class SnapshotCapture:
     async def _capture_child(self, record: ChildStatus) -> ChildResult:
         assert record.type != "Gateway"
         assert self._link
-        started = time.monotonic()
+        calls, started = ChildCalls(self._link, record.name, record.type), time.monotonic()
         try:
             if record.reset_by == "Never":
                 self._omit(record, "it runs elsewhere, and its data is not ours")
             elif record.state_paths:
-                chunks = ChildCalls(self._link, record.name, record.type).files(record.state_paths)
-                self._contents.captured.append(
-                    await self._store.write(self._place, record.name, record.type, "Files", chunks)
-                )
+                await self._write(record.name, record.type, "Files", calls.files(record.state_paths))
             elif self._operations[record.name] >= self.NEEDED:
                 omissions = Omissions()
-                chunks = omissions.watch(ChildCalls(self._link, record.name, record.type).data())
-                self._contents.captured.append(
-                    await self._store.write(self._place, record.name, record.type, "Data", chunks)
-                )
+                await self._write(record.name, record.type, "Data", omissions.watch(calls.data()))
                 if record.type == "Computer" and omissions.text:
                     self._omit(record, omissions.text)
             else:
                 self._omit(record, "it has no data plane with data/get and data/add, and no statePaths")
         except (ChildRefusedError, ChildSilentError, aiohttp.ClientError, TimeoutError) as error:
-            raise CaptureError(f"{record.name}: {error or 'it did not answer in time'}") from None
+            raise CaptureError(f"{record.name}: {str(error) or 'it did not answer in time'}") from None
         return ChildResult(
             name=record.name, result="Succeeded", milliseconds=round((time.monotonic() - started) * 1000)
         )
+
+    async def _write(self, name: str, source: Source, content: Content, chunks: AsyncIterator[bytes]) -> None:
+        part = await self._store.write(self._place, name, source, content, chunks)
+        self._contents.captured.append(part)
 
     def _omit(self, record: ChildStatus, message: str) -> None:
         self._contents.not_captured.append(NotCaptured(name=record.name, message=clipped(message)))

@@ -8,17 +8,13 @@ from contextlib import contextmanager
 from multienv.api.env_snapshot import EnvSnapshot
 from multienv.api.resource import ENV_SNAPSHOT, NAMESPACE
 from multienv.api.settings import Settings
-from multienv.controller.store import Claim, Place, Store, StoreError
+from multienv.controller.store import Claim, Place, Store, StoreError, place_of
 from multienv.runtime.kube import KUBE_ERRORS, Kube
 
 log = logging.getLogger(__name__)
 
 _SWEEP_SECONDS = 600
 _ERRORS = (StoreError, *KUBE_ERRORS)
-
-
-def place_of(snapshot: EnvSnapshot) -> Place:
-    return Place(snapshot.metadata.namespace, snapshot.stored_as)
 
 
 class SnapshotClaims:

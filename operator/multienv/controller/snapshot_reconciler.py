@@ -10,9 +10,9 @@ from multienv.controller.cache import Cache, Key, owner_uid
 from multienv.controller.conditions import SNAPSHOTTING, settle_conditions
 from multienv.controller.events import Event, post
 from multienv.controller.outcomes import Outcome
-from multienv.controller.snapshot_claims import SnapshotClaims, place_of
+from multienv.controller.snapshot_claims import SnapshotClaims
 from multienv.controller.status_writer import write_status
-from multienv.controller.store import StoreError
+from multienv.controller.store import StoreError, place_of
 from multienv.runtime.kube import Kube
 
 _REFUSED = "SnapshotFailed"

@@ -10,7 +10,7 @@ from multienv.api.status import ChildResult, WorldStatus
 from multienv.controller.child_calls import ChildCalls, ChildRefusedError, ChildSilentError
 from multienv.controller.conditions import clipped
 from multienv.controller.gateway_link import GatewayLink
-from multienv.controller.jobs import Job
+from multienv.controller.jobs import Job, Jobs
 from multienv.controller.sightings import Sighting
 from multienv.controller.state_archive import ArchiveError
 from multienv.controller.store import StoreError
@@ -32,8 +32,7 @@ class Restores:
     """One run for each waiting pod. The pod alone knows whether it has its files, so nothing is lost with us."""
 
     def __init__(self, new_job: Callable[[], Job[None]]) -> None:
-        self._new_job = new_job
-        self._jobs: dict[str, Job[None]] = {}
+        self._jobs = Jobs(new_job)
         """By the pod's UID."""
         self.interruption: str | None = None
         """Why a run ended that the next `advance` starts again."""
@@ -45,11 +44,10 @@ class Restores:
         waiting = {
             pod["metadata"]["uid"]: name for name in universe.files if (pod := sightings[name].pod) and _waits(pod)
         }
-        for uid in self._jobs.keys() - waiting.keys():
-            self._jobs.pop(uid).abandon()
+        self._jobs.follow(waiting)
         refused, self.interruption = [], None
         for uid, name in waiting.items():
-            job = self._jobs.setdefault(uid, self._new_job())
+            job = self._jobs.by_key[uid]
             try:
                 if not job.started:
                     calls = ChildCalls(link, name, topology.child(name).type)
@@ -64,8 +62,7 @@ class Restores:
         return refused
 
     def abandon(self) -> None:
-        while self._jobs:
-            self._jobs.popitem()[1].abandon()
+        self._jobs.abandon()
 
 
 def _waits(pod: Json) -> bool:

@@ -4,17 +4,19 @@ import hashlib
 import json
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from functools import partial
 
 from multienv.api.env_snapshot import EnvSnapshot
 from multienv.api.resource import CONFIG_MAP, ENV_SNAPSHOT
 from multienv.api.status import LoadedUniverse, WorldStatus
+from multienv.controller.conditions import LOADING
 from multienv.controller.jobs import Job
 from multienv.controller.outcomes import BlockedError, Outcome
+from multienv.controller.payload import Payload
 from multienv.controller.state_archive import ArchiveError, for_unpacking
-from multienv.controller.store import Place, Store, StoreError
+from multienv.controller.store import Store, StoreError, place_of
 from multienv.plan.children import Child
 from multienv.plan.errors import PlanError
 from multienv.plan.topology import Topology
@@ -23,21 +25,6 @@ from multienv.runtime.kube import Kube
 
 _INLINE_SECONDS = 0.5
 _RETRY_SECONDS = 1
-
-
-@dataclass(frozen=True)
-class Payload:
-    """Bytes that can be read more than once, and need not fit in memory."""
-
-    size: int
-    chunks: Callable[[], AsyncIterator[bytes]]
-
-    @classmethod
-    def of(cls, content: bytes) -> "Payload":
-        async def chunks() -> AsyncIterator[bytes]:
-            yield content
-
-        return cls(len(content), chunks)
 
 
 @dataclass(frozen=True)
@@ -79,7 +66,7 @@ class UniverseReader:
             job.start(basis, partial(self._attempt, topology, status.model_copy(deep=True), declared.source))
             await job.wait(_INLINE_SECONDS)
         if not job.done:
-            raise BlockedError(self._refusal or Outcome("Waiting", "Loading", f"checking {declared.source}"))
+            raise BlockedError(self._refusal or Outcome("Waiting", LOADING, f"checking {declared.source}"))
         if isinstance(result := job.result(), Outcome):
             self._refusal = result
             raise BlockedError(result)
@@ -118,14 +105,14 @@ class UniverseReader:
             raise PlanError(BAD_UNIVERSE, stalled.message)
         if snapshot.status.phase != "Ready":
             raise BlockedError(Outcome("Waiting", "SnapshotNotReady", f"waiting for {source} to be stored", 0.25))
-        place = Place(namespace, snapshot.stored_as)
+        place = place_of(snapshot)
         captured = [each for each in (await self._store.verify(place)).captured if each.type != "Gateway"]
         digest = _digest({f"{each.name}/{each.content}": each.digest for each in captured})
         universe = Universe(LoadedUniverse(source=source, digest=digest))
         kinds = Counter(each.type for each in captured)
         for each in captured:
             assert each.type != "Gateway"
-            child = receiver(topology, each.name, each.type, range(kinds[each.type]))
+            child = receiver(topology, each.name, each.type, alone=kinds[each.type] == 1)
             stored = Payload(each.size, partial(self._store.read, place, each))
             if each.content == "Data":
                 universe.data[child.name] = stored

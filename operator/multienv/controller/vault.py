@@ -6,13 +6,11 @@ from datetime import datetime
 from multienv.api.status import VAULT_READY, WorldStatus
 from multienv.api.wire.vault import Credential
 from multienv.controller.conditions import drop_condition, set_condition
-from multienv.controller.named_secrets import read_secret
+from multienv.controller.named_secrets import SECRET_MISSING, read_secret
 from multienv.controller.outcomes import POLL_SECONDS, Outcome
 from multienv.controller.owned_objects import OwnedObjects
 from multienv.controller.vault_secret import UnusableError, credential_of
 from multienv.plan.topology import Topology
-
-_MISSING = "SecretMissing"
 
 
 async def read_credentials(
@@ -34,14 +32,16 @@ async def read_credentials(
     for browser, name, hosted in wanted:
         try:
             if not (secret := secrets[name]):
-                raise UnusableError("is not in this namespace: make it, or take it out of vault.secretRefs", _MISSING)
+                raise UnusableError(
+                    "is not in this namespace: make it, or take it out of vault.secretRefs", SECRET_MISSING
+                )
             credentials.append(credential_of(secret, name, browser, hosted=hosted))
         except UnusableError as error:
             problem = f"Secret {name} {error}"
             credentials.append(Credential(browser=browser, name=name, label=name, problem=problem))
             reasons[problem] = error.reason
     if reasons:
-        worst = min(reasons.values(), key=lambda reason: reason == _MISSING)
+        worst = min(reasons.values(), key=lambda reason: reason == SECRET_MISSING)
         set_condition(status, VAULT_READY, False, worst, "; ".join(reasons), now)
     else:
         set_condition(status, VAULT_READY, True, "SecretsRead", "every Secret of the vault can be used", now)
@@ -54,5 +54,8 @@ def vault_trouble(status: WorldStatus) -> Outcome | None:
     if not condition or condition.status == "True":
         return None
     return Outcome(
-        "Waiting" if condition.reason == _MISSING else "Stalled", condition.reason, condition.message, POLL_SECONDS
+        "Waiting" if condition.reason == SECRET_MISSING else "Stalled",
+        condition.reason,
+        condition.message,
+        POLL_SECONDS,
     )

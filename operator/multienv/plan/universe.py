@@ -25,7 +25,7 @@ def config_map_entries(topology: Topology, config_map: Json) -> dict[str, bytes]
     for key, content in sorted(files.items()):
         if not key.lower().endswith(".json"):
             raise PlanError(BAD_UNIVERSE, f"the key {key} is not <child>.json: rename or remove it")
-        child = receiver(topology, key.lower().removesuffix(".json"), None, files)
+        child = receiver(topology, key.lower().removesuffix(".json"), None, alone=len(files) == 1)
         if child.name in entries:
             raise PlanError(BAD_UNIVERSE, f"{key} is a second entry for {child.name}: keep one")
         try:
@@ -40,8 +40,8 @@ def config_map_entries(topology: Topology, config_map: Json) -> dict[str, bytes]
     return entries
 
 
-def receiver(topology: Topology, name: str, kind: ChildType | None, peers: Collection[object]) -> Child:
-    """The child that takes the entry `name`. `peers` are the universe's entries of that kind, this one included.
+def receiver(topology: Topology, name: str, kind: ChildType | None, *, alone: bool) -> Child:
+    """The child that takes the entry `name`. `alone` says that the universe has no other entry of that kind.
 
     A lone browser's entry fits a lone computer of any name, so that a saved identity can move between envs.
     """
@@ -51,7 +51,7 @@ def receiver(topology: Topology, name: str, kind: ChildType | None, peers: Colle
             if not child.workload:
                 raise PlanError(BAD_UNIVERSE, f"{name} runs elsewhere, and we never change its data: remove its entry")
             return child
-    if len(peers) == 1 and [child.type for child in children] == ["Computer"]:
+    if alone and [child.type for child in children] == ["Computer"]:
         return children[0]
     known = ", ".join(child.name for child in children) or "none"
     raise PlanError(

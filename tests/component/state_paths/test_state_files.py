@@ -14,10 +14,11 @@ from devcluster.paths import ROOT
 from multienv.api.wire.gateway import ChildRoute, FilesRoute
 from multienv.controller.child_calls import ChildCalls, ChildRefusedError
 from multienv.controller.gateway_link import GatewayLink
+from multienv.controller.payload import Payload
 from multienv.controller.state_archive import for_unpacking
-from multienv.controller.universe import Payload
 from tests.support.egress import free_port
 from tests.support.gateway import AGENT_TOKEN, CONTROL_TOKEN, OPERATOR_TOKEN, WAIT_SECONDS, gateway_config, run_gateway
+from tests.support.store import joined, stream
 
 TOKEN = "files-token-5"
 
@@ -54,10 +55,10 @@ class Pod:
         return process
 
     async def capture(self):
-        return b"".join([chunk async for chunk in self.calls.files(self.paths)])
+        return await joined(self.calls.files(self.paths))
 
     async def prepared(self, stored):
-        return b"".join([chunk async for chunk in for_unpacking(Payload.of(stored).chunks(), self.paths)])
+        return await joined(for_unpacking(stream(stored), self.paths))
 
     def folder(self, volume):
         return Path(f"{volume}/files{self.paths[0]}")

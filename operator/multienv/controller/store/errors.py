@@ -17,7 +17,7 @@ Reason = Literal[
 
 
 class StoreError(Exception):
-    """The message names the cause and the mend, and holds no secret. `reason` suits a condition."""
+    """The message names the cause and the mend, and holds no secret. `reason` is the code of a refused transfer."""
 
     def __init__(self, reason: Reason, message: str) -> None:
         super().__init__(message)

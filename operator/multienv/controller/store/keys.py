@@ -7,11 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
-import aiohttp
-
 from multienv.api.resource import SECRET
 from multienv.controller.store.errors import StoreError
-from multienv.runtime.kube import Kube, KubeError
+from multienv.runtime.kube import KUBE_ERRORS, Kube, KubeError
 
 CURRENT = "key"
 _KEY_BYTES = 32
@@ -47,7 +45,7 @@ class KeySecret:
             if secret is None and create:
                 await self._create()
                 secret = await self._kube.get(SECRET, self._namespace, self._name)
-        except (KubeError, aiohttp.ClientError, TimeoutError) as error:
+        except KUBE_ERRORS as error:
             if isinstance(error, KubeError) and error.status < 500 and error.status != 429:
                 raise StoreError(
                     "BadKey", f"the operator must be able to get and create {self.name}: {error}"

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from multienv.api.env_snapshot import DeletionPolicy
+from multienv.api.env_snapshot import DeletionPolicy, EnvSnapshot
 from multienv.controller.store.errors import StoreError
 
 CLAIM = "claim.json"
@@ -27,6 +27,10 @@ class Claim(NamedTuple):
     name: str
     uid: str
     policy: DeletionPolicy
+
+
+def place_of(snapshot: EnvSnapshot) -> Place:
+    return Place(snapshot.metadata.namespace, snapshot.stored_as)
 
 
 def _checked(name: str) -> str:

@@ -183,7 +183,7 @@ async def _record(path: str, pieces: AsyncGenerator[bytes, None]) -> bytes | Non
     return record
 
 
-async def open_store(settings: Settings, kube: Kube) -> Store:
+def open_store(settings: Settings, kube: Kube) -> Store:
     """Touches neither the store nor its key: envs must run while those are broken."""
     keys = Keyring(KeySecret(kube, settings.namespace, settings.store.key_secret))
     if settings.store.s3 is None:

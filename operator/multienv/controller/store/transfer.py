@@ -12,10 +12,10 @@ from multienv.api.env_snapshot import EnvSnapshot, SnapshotContents
 from multienv.api.resource import ENV_SNAPSHOT
 from multienv.api.wire import transfer as wire
 from multienv.controller.store.errors import Reason, StoreError
-from multienv.controller.store.layout import Place
+from multienv.controller.store.layout import Place, place_of
 from multienv.controller.store.snapshots import Store
 from multienv.runtime.http_errors import bearer_token, refusal
-from multienv.runtime.kube import Kube, KubeError
+from multienv.runtime.kube import KUBE_ERRORS, Kube
 
 _MAX_TRANSFERS = 8
 # Strangers' requests must not turn into a flood at the API server.
@@ -116,7 +116,7 @@ class _Transfers:
         try:
             async with self._lookups:
                 found = await self._kube.get(ENV_SNAPSHOT, namespace, name) if token else None
-        except (KubeError, aiohttp.ClientError, TimeoutError):
+        except KUBE_ERRORS:
             raise refusal(
                 web.HTTPServiceUnavailable, "unavailable", "the operator cannot read the EnvSnapshot: try again"
             ) from None
@@ -127,7 +127,7 @@ class _Transfers:
                 f"the EnvSnapshot grants this token no {verb}: use `multienv {verb}`, and check your clock",
             )
         snapshot = EnvSnapshot.model_validate(found)
-        return snapshot, Place(namespace, snapshot.stored_as)
+        return snapshot, place_of(snapshot)
 
     async def _await_claim(self, snapshot: EnvSnapshot, place: Place) -> None:
         """A new EnvSnapshot's request can arrive before its first reconcile."""
