@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from multienv.api.fields import Cidr, ComputerName, Host, Labels, Name, ObjectName, ObjectRef, Spec
+from multienv.api.names import OPERATOR_NAMESPACE
 from multienv.api.status import Placement
 from multienv.api.store_settings import StoreSettings
 from multienv.api.workload import PullPolicy, Resources, Workload
@@ -49,7 +50,7 @@ def _built_in_catalog() -> dict[str, CatalogBrowser]:
 
 
 class Settings(Spec):
-    namespace: Name = "multienv-system"
+    namespace: Name = OPERATOR_NAMESPACE
     """Where the operator runs. With `pod_labels`, this is how a gateway's policy lets it in."""
     pod_labels: Labels = {"app.kubernetes.io/name": "multienv"}
     lease_name: ObjectName = "multienv"

@@ -247,6 +247,10 @@ class ResetHook(Spec):
     timeout_seconds: int = Field(default=60, ge=1, le=300)
     """How long it may take, before the child gets a new pod instead."""
 
+    @property
+    def path_without_query(self) -> str:
+        return self.path.partition("?")[0]
+
 
 class Workload(Container, Sizing):
     """The pod of a site or an MCP server."""

@@ -62,7 +62,7 @@ def site_domains(site: WebsiteEnv) -> tuple[str, ...]:
 
 
 def site_child(world: World, site: WebsiteEnv) -> Child:
-    if site.reset_hook and not site.reset_hook.path.partition("?")[0].strip("/"):
+    if site.reset_hook and not site.reset_hook.path_without_query.strip("/"):
         raise PlanError(
             "InvalidSpec",
             f"the resetHook of {site.name} is at /, which every page can reach: give it a path of its own",

@@ -19,6 +19,6 @@ def disruption_budget(topology: Topology) -> Json:
     """For pods with no scalable owner, a budget can only name a number that must stay."""
     spec = {
         "selector": {"matchLabels": {names.OWNER_LABEL: topology.world.metadata.uid}},
-        "minAvailable": 1 + sum(bool(child.workload) for child in topology.children),
+        "minAvailable": topology.pod_count,
     }
     return manifest(topology, DISRUPTION_BUDGET, object_name(topology.world, "pods"), names.GATEWAY, {"spec": spec})

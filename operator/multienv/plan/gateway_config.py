@@ -91,7 +91,7 @@ def _route(child: Child, keys: Keys, endpoint: Endpoint | None) -> ChildRoute:
         mcp_path=child.mcp_path,
         tool_prefix=child.tool_prefix,
         domains=list(child.domains),
-        control_paths=[child.reset_hook.path.partition("?")[0]] if child.reset_hook else [],
+        control_paths=[child.reset_hook.path_without_query] if child.reset_hook else [],
         external=bool(child.url),
         token=keys.token(computer_token_key(child.name)) if child.type == "Computer" else None,
     )

@@ -1,6 +1,7 @@
 """The shape of one world: its children, its browser and its network."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from multienv.api import names
@@ -56,6 +57,11 @@ class Topology:
         return _signed_names(self.children)
 
     @property
+    def pod_count(self) -> int:
+        """With the gateway's."""
+        return 1 + sum(bool(child.workload) for child in self.children)
+
+    @property
     def roles(self) -> dict[str, Role]:
         return {role.name: role for role in (Role(name=names.DEFAULT_ROLE), *self.world.spec.roles)}
 
@@ -77,7 +83,7 @@ def plan_topology(world: World, settings: Settings, namespace_browser: str | Non
         topology = _plan_computer(world, settings)
     else:
         topology = _plan_env(world, settings, namespace_browser)
-    pods, limit = 1 + sum(bool(child.workload) for child in topology.children), settings.limits.max_pods_per_env
+    pods, limit = topology.pod_count, settings.limits.max_pods_per_env
     if pods > limit:
         raise PlanError(
             "LimitExceeded",
@@ -96,7 +102,7 @@ def _plan_computer(computer: BrowserComputer, settings: Settings) -> Topology:
             "or remove siteRouting",
         )
     check_hosted(name, spec, settings.network, has_sites=False)
-    child_name = "browser" if name == names.GATEWAY or name.startswith("mcp-") else name
+    child_name = "browser" if _is_reserved(name) else name
     rules = egress_rules(child_name, names.FIRST_PROXY_PORT, spec, [_gateway_host(computer)], settings.network)
     browsing = Browsing(spec, spec, rules)
     child = browser_child(object_name(computer, "browser"), _COMPUTER, browsing, settings, tool_prefix="", trusted=[])
@@ -150,7 +156,7 @@ def _check_entries(env: MultiEnv, settings: Settings, choice: BrowserChoice | No
             if count > 1:
                 raise PlanError(reason, problem.format(value))
     for name in declared:
-        if name == names.GATEWAY or name.startswith("mcp-"):
+        if _is_reserved(name):
             raise PlanError("NameClash", f"the names gateway and mcp-* are reserved: rename {name}")
     for site in spec.website_envs:
         if site.live == bool(site.image) or (site.live and not site.domains):
@@ -201,7 +207,11 @@ def _website(env: MultiEnv, site: WebsiteEnv, *, routed: bool) -> Website:
     return Website(name=site.name, url=f"{scheme}://{str(rule).replace('*', 'www')}/", live=site.live)
 
 
-def _signed_names(children: list[Child] | tuple[Child, ...]) -> list[str]:
+def _is_reserved(name: str) -> bool:
+    return name == names.GATEWAY or name.startswith("mcp-")
+
+
+def _signed_names(children: Iterable[Child]) -> list[str]:
     return sorted({domain.partition(":")[0] for child in children for domain in child.domains})
 
 

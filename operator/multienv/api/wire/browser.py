@@ -59,8 +59,6 @@ class BrowserSettings(Model):
     scope: Scope = "Shared"
     threads: Threads = Field(default_factory=Threads)
     recordings: Recordings | None = None
-    vault: bool = False
-    """The computer has one."""
 
 
 class BrowserBoot(Model):
