@@ -11,7 +11,7 @@ from multienv.api.status import NETWORK_ENFORCED, EpisodeFault, Transition, Worl
 from multienv.api.timestamps import timestamp
 from multienv.controller.conditions import EPISODE_FAULT
 from multienv.controller.sightings import UNREACHABLE
-from multienv.runtime.kube import Kube, KubeError
+from multienv.runtime.kube import KUBE_ERRORS, Kube
 
 log = logging.getLogger(__name__)
 
@@ -83,5 +83,5 @@ async def post(kube: Kube, subject: Resource, event: Event) -> None:
                 "count": 1,
             },
         )
-    except KubeError as error:  # status has it all, and a namespace that is being deleted takes no Events
+    except KUBE_ERRORS as error:  # status has it all, and a namespace that is being deleted takes no Events
         log.debug("could not post an Event: %s", error)

@@ -17,6 +17,16 @@ async def together(works: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
     return [task.result() for task in tasks]
 
 
+async def each_to_its_end(works: Iterable[Awaitable[T]]) -> list[T]:
+    """All at once, for writes: none is cut short or left running. The first error is raised after all have ended."""
+    results = []
+    for result in await asyncio.gather(*works, return_exceptions=True):
+        if isinstance(result, BaseException):
+            raise result
+        results.append(result)
+    return results
+
+
 class Job(Generic[T]):
     """At most one run at a time. Its `basis` is what it began from: when that changes, its result is void."""
 

@@ -1,6 +1,5 @@
 """The objects of one world: made, put back and removed, and never taken from another owner."""
 
-import asyncio
 import time
 from collections.abc import Iterable, Mapping
 
@@ -11,6 +10,7 @@ from multienv.api.resource import Kind
 from multienv.controller.cache import Cache, Key, controller_of, key_of, owner_uid, slimmed
 from multienv.controller.diagnosis import refusal_trouble
 from multienv.controller.drift import contains, foreign_edits, reclaimed_fields
+from multienv.controller.jobs import each_to_its_end
 from multienv.controller.outcomes import BlockedError, Outcome
 from multienv.controller.watches import WATCHED
 from multienv.runtime.kube import Kube, KubeError
@@ -90,13 +90,7 @@ class OwnedObjects:
             raise BlockedError(outcome) from error
 
     async def converge_all(self, manifests: Iterable[Json]) -> list[Json]:
-        """All at once. Each is tried before the first error is raised, so no request outlives its reconcile."""
-        applied = []
-        for result in await asyncio.gather(*map(self.converge, manifests), return_exceptions=True):
-            if isinstance(result, BaseException):
-                raise result
-            applied.append(result)
-        return applied
+        return await each_to_its_end(map(self.converge, manifests))
 
     async def annotate(self, item: Json, annotations: Mapping[str, str | None]) -> None:
         """None removes one. It is no error if the object has gone."""

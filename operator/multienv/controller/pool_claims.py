@@ -14,7 +14,7 @@ from multienv.controller.events import Event, post
 from multienv.controller.jobs import together
 from multienv.controller.outcomes import AT_ONCE
 from multienv.controller.parsed import Parsed
-from multienv.controller.pool_members import STALE, PoolMembers
+from multienv.controller.pool_members import PoolMembers
 from multienv.controller.status_writer import write_status
 from multienv.controller.world_memory import Shared
 from multienv.plan.pool import Member
@@ -103,7 +103,7 @@ class PoolClaims:
         try:
             await write_status(shared.kube, shared.cache, ENV_CLAIM, state.claim.metadata.to_json(), after)
         except KubeError as error:
-            if error.status not in STALE:
+            if not error.is_stale:
                 raise
             state.note_written()  # the claim is gone, as the watch will tell
             return

@@ -14,9 +14,8 @@ from multienv.controller.world_memory import Shared
 from multienv.plan.pool import Member, Template
 from multienv.runtime.kube import KubeError
 
-# The answers to a write that the cluster does not allow, and to one whose object has changed or gone.
+# The answers to a write that the cluster does not allow.
 REFUSALS = (400, 403, 422)
-STALE = (404, 409)
 # For the watch to bring what our copy lacked.
 _STALE_SECONDS = 0.05
 _CAPTURE_SECONDS = 0.25
@@ -154,7 +153,7 @@ class PoolMembers:
     def _note_failed_write(self, member: Member, error: KubeError) -> None:
         if error.status in REFUSALS:
             self._pass_over(member, f"the API server refuses a change of {member.name}: {error}")
-        elif error.status in STALE:
+        elif error.is_stale:
             self._pass_over(member, None)
         else:
             raise error

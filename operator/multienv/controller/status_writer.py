@@ -1,7 +1,5 @@
 """Writes a world's status, its computers' and the Events between, and only what has changed."""
 
-import asyncio
-
 from pydantic.main import IncEx
 
 from multienv.api import names
@@ -12,6 +10,7 @@ from multienv.api.status import ComputerStatus, NetworkStatus, Status, WorldStat
 from multienv.controller import metrics
 from multienv.controller.cache import Cache
 from multienv.controller.events import ended_between, events_between, faults_between, post
+from multienv.controller.jobs import each_to_its_end
 from multienv.controller.owned_objects import OwnedObjects
 from multienv.plan.children import Browsing
 from multienv.plan.topology import Topology
@@ -66,8 +65,10 @@ class StatusWriter:
             for computer in self._objects.cached(BROWSER_COMPUTER)
             if (name := computer["metadata"]["labels"].get(names.CHILD_LABEL)) in browsers
         ]
-        await asyncio.gather(self.commit(status), *mirrors)
-        await self.announce()
+        try:
+            await each_to_its_end([self.commit(status), *mirrors])
+        finally:
+            await self.announce()
 
     async def announce(self) -> None:
         """Count what has been written, and post its Events."""

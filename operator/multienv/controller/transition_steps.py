@@ -68,7 +68,8 @@ class TransitionSteps:
                 result.message = clipped("; ".join(filter(None, (result.message, note)))) or None
             except ChildRefusedError as error:
                 result.result, result.message = "Failed", clipped(str(error))
-            except (ValueError, TypeError, LookupError, AttributeError) as error:  # trying again would not help
+            except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+                # Trying again would not help.
                 log.exception("a child's answer or data is not in the protocol's shape", extra={"child": child.name})
                 result.result = "Failed"
                 result.message = f"its answer or its data is not in the protocol's shape ({type(error).__name__})"

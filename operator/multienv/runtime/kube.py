@@ -37,6 +37,11 @@ class KubeError(Exception):
         super().__init__(message)
         self.status = status
 
+    @property
+    def is_stale(self) -> bool:
+        """The object is gone, or is no longer the one that the request meant."""
+        return self.status in (404, 409)
+
 
 class KubeConfigError(Exception):
     """No cluster could be read from the kubeconfig."""
@@ -304,7 +309,7 @@ class Kube:
         try:
             await self._json("DELETE", path_of(kind, namespace, name), body=options)
         except KubeError as error:
-            if error.status not in (404, 409):
+            if not error.is_stale:
                 raise
 
     async def delete_unchanged(self, kind: Kind, item: Json) -> None:
