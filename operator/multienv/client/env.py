@@ -311,8 +311,11 @@ class AsyncEnv(ComputerVerbs):
             return await self._kube().get(SECRET, self.namespace, name) if name else None
 
     async def _read_access(self, *, reread: bool) -> Access:
-        secret, *_ = await asyncio.gather(self._read_secret(), *([self._read()] if reread else []))
-        progress.refuse_closed(env := self._seen)
+        if reread:
+            env, secret = await asyncio.gather(self._read(), self._read_secret())
+        else:
+            env, secret = self._seen, await self._read_secret()
+        progress.refuse_closed(env)
         status, secret = env.status, secret or await self._read_secret()
         if secret is None or status.gateway is None:
             raise NotReady(f"{self.name} has no gateway yet: {progress.what_is_missing(env)}", status)
