@@ -39,6 +39,7 @@ async def start(stack: AsyncExitStack, boot: "BrowserBoot", token: str) -> tuple
     from playwright.async_api import async_playwright
 
     from multienv.browser.local_chromium import LocalLauncher
+    from multienv.browser.page_size import register_selector
     from multienv.browser.startup import prepare_home
 
     defer_packages("mcp", "mcp.server")  # they load the SDK's client and its high-level server
@@ -46,6 +47,7 @@ async def start(stack: AsyncExitStack, boot: "BrowserBoot", token: str) -> tuple
     importing = asyncio.create_task(asyncio.to_thread(import_module, "multienv.browser.server"))
     try:
         playwright = await stack.enter_async_context(async_playwright())
+        await register_selector(playwright)
         await asyncio.to_thread(prepare_home, boot)
         if not boot.remote:
             launcher = LocalLauncher(playwright, boot)

@@ -1,14 +1,16 @@
 """Tools that read the page: as a picture, and as text."""
 
 import asyncio
+from functools import partial
 from typing import Literal
 
-from playwright.async_api import Error, Frame, Page
+from playwright.async_api import Error, Frame
 from pydantic import Field
 
 from multienv.api.base import Json
 from multienv.browser.computer import Content, Image
 from multienv.browser.errors import ToolError
+from multienv.browser.page_size import CHECK_SIZE, checked_root, size_refusal
 from multienv.browser.page_text import cut, mask, window
 from multienv.browser.tab import Tab
 from multienv.browser.tabs import Tabs
@@ -30,6 +32,8 @@ _TITLE_AND_PASSWORDS = """() => {
     search(document);
     return [String(document.title), ...passwords];
 }"""
+# Playwright takes no selector of ours into a frame, so each is checked as it is asked for its passwords.
+_OF_FRAME = f"seconds => (({CHECK_SIZE})(document, seconds), ({_TITLE_AND_PASSWORDS})())"
 # A page that navigates while it is read is read again.
 _SNAPSHOT_ATTEMPTS = 3
 # How much longer than its page a frame may take to answer.
@@ -85,7 +89,9 @@ async def snapshot(tabs: Tabs, arguments: Snapshot) -> Content:
         try:
             async with tabs.looking() as tab:
                 title, tree = await _read(tabs, tab, arguments.boxes)
-        except Error:
+        except Error as error:
+            if refusal := size_refusal(error, tabs.settings.limits.action_timeout_seconds):
+                raise refusal from None
             if not (attempts := attempts - 1):
                 raise
         else:
@@ -95,14 +101,19 @@ async def snapshot(tabs: Tabs, arguments: Snapshot) -> Content:
 
 async def _read(tabs: Tabs, tab: Tab, boxes: bool) -> tuple[str, str]:
     """A frame that hangs is left out. Any other must tell its passwords, or the tree might show them."""
-    page = tab.page
-    tree = asyncio.create_task(page.aria_snapshot(mode="ai", boxes=boxes))
-    main = asyncio.create_task(_title_and_passwords(page.main_frame))
-    facts = [main, *(asyncio.create_task(_title_and_passwords(frame)) for frame in page.frames if frame.parent_frame)]
+    page, seconds = tab.page, tabs.settings.limits.action_timeout_seconds
+    read_tree = partial(page.locator(checked_root(seconds)).aria_snapshot, mode="ai", boxes=boxes)
+    tree = asyncio.create_task(read_tree())
+    main = asyncio.create_task(page.evaluate(_TITLE_AND_PASSWORDS))
+    facts = [main, *(asyncio.create_task(_facts_of(frame, seconds)) for frame in page.frames if frame.parent_frame)]
     try:
         title = (await main)[0]
-        if (await asyncio.wait(facts, timeout=FRAME_SECONDS))[1]:
-            text = await _without_hung_frames(page, boxes)
+        answered, silent = await asyncio.wait(facts, timeout=FRAME_SECONDS)
+        for fact in answered:
+            fact.result()  # a frame that is too large raises here, long before the tree would come
+        if silent:
+            # When its time is up, Playwright answers with the frames that it has.
+            text = await read_tree(timeout=FRAME_SECONDS * 1000)
             # One that woke in time for the tree has by now answered us too.
             if (await asyncio.wait(facts, timeout=FRAME_SECONDS / 5))[1]:
                 tabs.report.note("A frame of the page does not answer, and is left out.")
@@ -115,16 +126,12 @@ async def _read(tabs: Tabs, tab: Tab, boxes: bool) -> tuple[str, str]:
         await asyncio.gather(tree, *facts, return_exceptions=True)
 
 
-async def _without_hung_frames(page: Page, boxes: bool) -> str:
-    """When its time is up, Playwright answers with the frames that it has."""
-    return await page.aria_snapshot(mode="ai", boxes=boxes, timeout=FRAME_SECONDS * 1000)
-
-
-async def _title_and_passwords(frame: Frame) -> list[str]:
+async def _facts_of(frame: Frame, seconds: int) -> list[str]:
+    """Its title, then its passwords."""
     try:
-        facts: list[str] = await frame.evaluate(_TITLE_AND_PASSWORDS)
+        facts: list[str] = await frame.evaluate(_OF_FRAME, seconds)
     except Error:
-        if frame is frame.page.main_frame or not frame.is_detached():
+        if not frame.is_detached():
             raise
         return [""]
     return facts
