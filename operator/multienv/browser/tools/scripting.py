@@ -12,13 +12,20 @@ from multienv.browser.tabs import Tabs
 from multienv.browser.tools.acting import Action, answer
 from multienv.browser.tools.registry import tool
 
-# Evaluates as Playwright does, but cuts a long value in the page: on its way here it takes up to 100 times its size.
+# Evaluates as Playwright does, but cuts a long value or error in the page: on its way here it takes up to 100 times
+# its size.
 _EVALUATE = r"""async ([source, keep]) => {
     source = source.trim();
-    let value = globalThis.eval(/^(async)?\s*function(\s|\()/.test(source) ? `(${source})` : source);
-    value = await (typeof value === "function" ? value() : value);
+    let value;
+    try {
+        value = globalThis.eval(/^(async)?\s*function(\s|\()/.test(source) ? `(${source})` : source);
+        value = await (typeof value === "function" ? value() : value);
+    } catch (error) {
+        throw String(error).slice(0, keep);
+    }
+    const spelt = (_, part) => (typeof part === "bigint" || part instanceof Error ? String(part) : part);
     let text = value;
-    if (typeof value !== "string") try { text = JSON.stringify(value); } catch {}
+    if (typeof value !== "string") try { text = JSON.stringify(value, spelt); } catch {}
     return typeof text === "string" && text.length > keep ? [text.slice(0, keep), text.length - keep] : [value, 0];
 }"""
 # JavaScript counts some characters twice, and the half of one at the end must fall to our own cut.
