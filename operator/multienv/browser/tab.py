@@ -7,6 +7,7 @@ from functools import partial
 
 from playwright.async_api import CDPSession, Error, Locator, Page, Request, ViewportSize
 
+from multienv.api.base import Json
 from multienv.api.wire.browser import Viewport
 from multienv.api.wire.live_view import Button
 from multienv.browser.addresses import BLANK, without_credentials
@@ -46,6 +47,8 @@ class Tab:
         self.refs = Refs()
         self.hide: Callable[[str], str] = lambda text: text
         """Takes the vault's values out of a text, before it is cut or searched."""
+        self.on_popup: Callable[[], None] = lambda: None
+        """The page has asked for a new tab, which may be long in coming."""
         self.unlogged: list[Request] = []
         """Those that the network log leaves out."""
         self.keys_down: set[str] = set()
@@ -104,8 +107,13 @@ class Tab:
     async def _new_session(self) -> CDPSession:
         self._session = await self.page.context.new_cdp_session(self.page)
         for method in EVENTS:
-            self._session.on(f"Page.{method}", partial(self.loading.on_event, method))
+            self._session.on(f"Page.{method}", partial(self._on_event, method))
         return self._session
+
+    def _on_event(self, method: str, event: Json) -> None:
+        self.loading.on_event(method, event)
+        if method == "windowOpen" or event.get("disposition") in ("newTab", "newWindow"):
+            self.on_popup()
 
     async def _attach(self) -> None:
         self.cdp = self._session or await self._new_session()

@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import cast
@@ -18,6 +18,7 @@ from multienv.browser.addresses import BLANK, navigable
 from multienv.browser.dialogs import Dialogs
 from multienv.browser.errors import ToolError, WorldError
 from multienv.browser.parts import IN_EVERY_CONTEXT, P, Part
+from multienv.browser.popups import Popups, opener_of
 from multienv.browser.report import Report
 from multienv.browser.start_tab import load_start_tab
 from multienv.browser.tab import Tab, briefly
@@ -64,7 +65,7 @@ class Tabs:
         """For refs."""
         self.resized: Viewport | None = None
         """The agent's own size, which holds until the declared one changes."""
-        self._opening = False
+        self._unsorted: list[Page] | None = None  # while we open a tab: the new pages that may be it
         self._appeared = asyncio.Event()
         self.on_crash: Callable[[], None] = lambda: None
         for page in context.pages:
@@ -73,6 +74,7 @@ class Tabs:
         """Until an agent or a CDP client gets at the tabs."""
         context.on("page", self._on_page)
         self.dialogs = self.part(Dialogs)
+        self.popups = self.part(Popups)
         for kind in IN_EVERY_CONTEXT:
             self.part(kind)
 
@@ -155,6 +157,7 @@ class Tabs:
         async with self.looking(acting=True) as tab:
             tab.loading.opens_tab = False
             self._appeared.clear()
+            self.popups.end_burst()
             try:
                 yield tab
             except Error:
@@ -179,6 +182,7 @@ class Tabs:
         """The active tab, for a navigation that no dialog of its present page holds up."""
         tab = self._tabs[-1] if self._tabs else await self._open()
         documents = tab.loading.documents
+        self.popups.end_burst()
 
         def has_arrived(page: Page | None) -> bool:
             active = self.active  # another one, if the tab had to be replaced
@@ -232,13 +236,18 @@ class Tabs:
         active = next((tab for tab, state in zip(tabs, wanted, strict=True) if state.active), tabs[0])
         tabs.sort(key=lambda tab: tab is not active)
         popups = [tab for tab in self._tabs if tab not in tabs and tab not in earlier]
-        self._tabs = [tab for tab in (*popups, *reversed(tabs)) if not tab.page.is_closed()]
+        self._tabs = [tab for tab in (*popups, *reversed(tabs)) if tab in self._tabs]
         self._known = active
         self._announce()
         if len(self._tabs) > 1:
             with suppress(Error):
                 await active.page.bring_to_front()
         return started
+
+    def drop(self, page: Page) -> None:
+        """It is no tab any more: it has closed, or is about to."""
+        self._tabs = [tab for tab in self._tabs if tab.page is not page]
+        self._announce()
 
     async def take_back(self) -> None:
         """Undo what the last CDP client may have left in the tools' way: a viewport of its own, an open dialog."""
@@ -277,15 +286,20 @@ class Tabs:
         return tab, failure
 
     async def _open(self) -> Tab:
-        self._opening = True
+        page, self._unsorted = None, []
         try:
             async with asyncio.timeout(self.settings.limits.navigation_timeout_seconds):
                 page = await self.context.new_page()
         except TimeoutError:
             raise WorldError("BrowserStalled", "Chromium did not open a tab in time") from None
         finally:
-            self._opening = False
-        tab = self._known = next(tab for tab in self._tabs if tab.page is page)
+            unsorted, self._unsorted = self._unsorted, None
+            for other in unsorted:
+                if other is not page and not other.is_closed():
+                    self._on_page(other)
+        tab = self._known = self._adopt(page)
+        if page.is_closed():  # by a CDP client, before we listened
+            self.drop(page)
         async with tab.deadline(self.settings.limits.action_timeout_seconds):
             await tab.prepare(self.viewport)
         return tab
@@ -293,17 +307,12 @@ class Tabs:
     def _adopt(self, page: Page) -> Tab:
         tab = Tab(page, self.traffic)
         self._tabs.append(tab)
-        page.on("close", lambda _: self._drop(tab))
+        page.on("close", self.drop)
         page.on("crash", lambda _: self.on_crash())
         for part in list(self._parts.values()):
             part.on_tab(tab)
         self._announce()
         return tab
-
-    def _drop(self, tab: Tab) -> None:
-        if tab in self._tabs:
-            self._tabs.remove(tab)
-            self._announce()
 
     def _announce(self) -> None:
         if self.active is not self._announced:
@@ -311,13 +320,11 @@ class Tabs:
             for part in list(self._parts.values()):
                 part.on_active(self.active)
 
-    def _on_page(self, page: Page) -> Awaitable[None] | None:
-        """Not a coroutine, so that the tab is listed before `new_page` returns. Playwright runs what it gives back."""
+    def _on_page(self, page: Page) -> None:
         self.fresh = False
+        if self._unsorted is not None and not opener_of(page):
+            self._unsorted.append(page)
+            return
         self._appeared.set()
-        limit = self.settings.limits.max_tabs
-        if self._opening or len(self._tabs) < limit:
+        if self.popups.admits(page):
             self._adopt(page)
-            return None
-        self.report.note(f"The page opened a tab beyond the limit of {limit}, which was closed.")
-        return Tab(page, self.traffic).close()

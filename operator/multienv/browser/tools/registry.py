@@ -76,7 +76,8 @@ class Tool:
     async def perform(self, arguments: Arguments, tabs: Tabs) -> Content:
         await self._mind_dialogs(tabs)
         try:
-            return await self.function(tabs, arguments)
+            async with tabs.popups.watching():
+                return await self.function(tabs, arguments)
         except DialogOpenError as error:
             if not error.acted or self.capability is None:
                 raise
