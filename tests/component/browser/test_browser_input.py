@@ -74,6 +74,12 @@ async def test_a_form_of_every_kind_of_field_is_filled_and_sent(world):
     assert "/sent?who=Zo%C3%AB&note=a%0D%0Ab&pay=card&size=l&tag=red&tag=blue&level=7&day=2030-12-31" in said
 
 
+async def test_an_option_is_selected_on_a_page_whose_library_has_replaced_array_from(world):
+    as_prototype_js_does = "<script>Array.from = items => [].slice.call(items)</script>"
+    await world.show(as_prototype_js_does + FORM)
+    assert (await world.ok("select", ref=await world.ref("Size"), values=["Large"])).startswith("Selected 'Large'")
+
+
 async def test_a_field_that_cannot_be_filled_is_named(world):
     await world.show(FORM)
     refs = await refs_of(world)

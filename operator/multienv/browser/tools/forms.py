@@ -19,7 +19,8 @@ from multienv.browser.tools.registry import Arguments, tool
 _OPTIONS = """element => {
     const select = element.control ?? element;
     if (select.localName !== "select") return null;
-    return [select.multiple, Array.from(select.options, each => [each.label, each.value, each.matches(":disabled")])];
+    // Prototype.js replaces Array.from by one that takes no function.
+    return [select.multiple, [...select.options].map(each => [each.label, each.value, each.matches(":disabled")])];
 }"""
 _KIND = """element => {
     const field = element.control ?? element;
