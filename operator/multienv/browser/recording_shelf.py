@@ -32,6 +32,8 @@ class _Entry:
     label: _Label
     claim: int = 0
     """The bytes that count against the bound: for a running one, what it would take if it were closed now."""
+    withheld: bool = False
+    """The env was handed on while it was still being closed. Nobody gets it, and it is deleted once it is."""
 
 
 class Shelf:
@@ -49,7 +51,7 @@ class Shelf:
 
     @property
     def recordings(self) -> list[Recording]:
-        return [entry.label.recording for entry in self._entries.values()]
+        return [entry.label.recording for entry in self._entries.values() if not entry.withheld]
 
     def begin(self, episode: int | None, access_epoch: int) -> None:
         """What one holder of the env has recorded is not for the next."""
@@ -57,10 +59,13 @@ class Shelf:
             for recording in self.recordings:
                 if recording.state == "Finished":
                     self.delete(recording)
+                else:
+                    self._entries[recording.id].withheld = True
         self.episode, self._access_epoch = episode, access_epoch
 
     def find(self, name: str) -> Recording | None:
-        return self._entries[name].label.recording if name in self._entries else None
+        entry = self._entries.get(name)
+        return entry.label.recording if entry and not entry.withheld else None
 
     def path(self, recording: Recording) -> Path:
         return self._folder / f"{recording.id}.mp4"
@@ -94,7 +99,7 @@ class Shelf:
         with suppress(OSError):  # on a full disk the label stays as it was, and a restart mends it
             recording.bytes = entry.claim = self.path(recording).stat().st_size
             self._save(entry.label)
-        if not recording.bytes:
+        if entry.withheld or not recording.bytes:
             self.delete(recording)
 
     def delete(self, recording: Recording) -> None:

@@ -33,6 +33,17 @@ def test_finished_ones_make_room_oldest_first_and_running_ones_never_do(tmp_path
     assert shelf.recordings[:2] == [running, other]
 
 
+def test_the_next_holder_gets_no_recording_of_the_last_even_one_that_is_slow_to_close(tmp_path):
+    shelf = Shelf(tmp_path)
+    shelf.begin(episode=1, access_epoch=0)
+    shelf.finish(filled(shelf, KIB), "Reset")
+    closing = filled(shelf, KIB)
+    shelf.begin(episode=2, access_epoch=1)
+    assert (shelf.recordings, shelf.find(closing.id)) == ([], None)
+    shelf.finish(closing, "Reset")
+    assert (shelf.recordings, list(tmp_path.iterdir())) == ([], [])
+
+
 def test_a_recording_that_a_kill_cut_short_is_taken_up_and_plays(tmp_path):
     (before := tmp_path / "before").mkdir()
     shelf = Shelf(before)
