@@ -59,7 +59,7 @@ class Chromium(ABC):
         self._scopes[context] = await with_blank_tab(context)
         return context
 
-    async def scope_of(self, context: BrowserContext) -> Json:
+    def scope_of(self, context: BrowserContext) -> Json:
         return self._scopes[context]
 
     @abstractmethod

@@ -13,6 +13,7 @@ from multienv.api.wire.cdp import DEVTOOLS_PATH
 from multienv.browser.chromium import Chromium
 from multienv.browser.computer import Computer
 from multienv.browser.devtools_guard import Forward, judge, url_refusal
+from multienv.browser.waits import cancel_and_wait
 from multienv.runtime.http_errors import refusal
 
 # Chromium's own buffers: it drops a connection on which more comes in, or is to go out.
@@ -123,9 +124,7 @@ class DevToolsRoutes:
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            await cancel_and_wait(*tasks)
         for task in done:
             with suppress(ConnectionError):
                 task.result()

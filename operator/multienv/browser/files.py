@@ -18,6 +18,7 @@ from multienv.browser.errors import ToolError
 from multienv.browser.page_text import cut
 from multienv.browser.parts import Part, in_every_context
 from multienv.browser.tab import Tab, briefly
+from multienv.browser.waits import cancel_and_wait
 
 if TYPE_CHECKING:
     from multienv.browser.tabs import Tabs
@@ -207,8 +208,7 @@ class Files(Part):
             await _discard(download)
         finally:
             file.ended.set()
-            ending.cancel()
-            await asyncio.gather(ending, return_exceptions=True)
+            await cancel_and_wait(ending)
 
 
 def _erase(file: File) -> None:

@@ -17,6 +17,7 @@ from multienv.api.wire.browser import BrowserBoot
 from multienv.api.wire.errors import PROXY_ERROR_HEADER
 from multienv.browser.switchboard import Switchboard
 from multienv.browser.switches import proxy_url
+from multienv.browser.waits import cancel_and_wait
 
 log = logging.getLogger(__name__)
 
@@ -139,9 +140,7 @@ class Link:
         try:
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         finally:
-            for task in tasks:
-                task.cancel()
-            for outcome in await asyncio.gather(*tasks, return_exceptions=True):
+            for outcome in await cancel_and_wait(*tasks):
                 if isinstance(outcome, Exception):  # only its kind: the rest may quote a message
                     log.warning("the connection to the hosted browser failed with %s", type(outcome).__name__)
             await socket.close()

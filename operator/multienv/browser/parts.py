@@ -17,9 +17,6 @@ class Part:
     def on_tab(self, tab: Tab) -> None:
         """For each tab that is open when the part is made, and for each later one as soon as Playwright has it."""
 
-    def on_active(self, tab: Tab | None) -> None:
-        """For the tab that is active when the part is made, and whenever another one is."""
-
     async def on_use(self, tab: Tab) -> None:
         """Before each look at the active tab and each action on it, within that call's time."""
 

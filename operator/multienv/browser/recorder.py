@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +13,7 @@ from multienv.browser.parts import Part
 from multienv.browser.recording_shelf import shelf
 from multienv.browser.screencast import Screencast
 from multienv.browser.tabs import Tabs
+from multienv.browser.waits import cancel_and_wait, wait_at_most
 
 if TYPE_CHECKING:
     from multienv.browser.video import Video
@@ -113,14 +113,12 @@ class _Take:
             shelf().finish(recording, self._ended_by)
             shelf().prune()
             self.begun.set()
-            for task in watching:
-                task.cancel()
-            await asyncio.gather(*watching, return_exceptions=True)
+            await cancel_and_wait(*watching)
         if not self._tabs.ending:
             await self._screencast.stop()
 
     async def _film(self, video: "Video") -> None:
-        await _wait(self._changed, FIRST_PICTURE_SECONDS)
+        await wait_at_most(self._changed, FIRST_PICTURE_SECONDS)
         while True:
             is_last = self._ended.is_set()
             self._changed.clear()
@@ -130,8 +128,8 @@ class _Take:
             self.begun.set()
             if is_last:
                 return
-            await _wait(self._ended, self._frame_seconds)
-            await _wait(self._changed, STILL_SECONDS - self._frame_seconds)
+            await wait_at_most(self._ended, self._frame_seconds)
+            await wait_at_most(self._changed, STILL_SECONDS - self._frame_seconds)
 
     async def _add_frame(self, video: "Video") -> bool:
         async with shelf().writing:
@@ -171,8 +169,3 @@ def _open(path: Path, width: int, height: int) -> "Video":
     from multienv.browser.video import Video  # a computer that records nothing never loads FFmpeg
 
     return Video(path, width, height)
-
-
-async def _wait(event: asyncio.Event, seconds: float) -> None:
-    with suppress(TimeoutError):
-        await asyncio.wait_for(event.wait(), seconds)

@@ -15,7 +15,7 @@ from multienv.api.wire.cookies import Cookie
 from multienv.browser.backstage import STORAGE_SECONDS, Backstage, StorageError, hidden, in_tab
 from multienv.browser.chromium import Chromium
 from multienv.browser.errors import first_line
-from multienv.browser.tab import Tab, briefly
+from multienv.browser.tab import briefly
 from multienv.browser.tabs import Tabs
 
 
@@ -38,7 +38,8 @@ class Universe:
 
     async def replace(self, chromium: Chromium, tabs: Tabs) -> ReplacedState:
         """In a used one. Its tabs close first, with their session storage: then no page writes, or holds a database."""
-        await asyncio.gather(*(briefly(_stop_scripts(tab)) for tab in tabs.in_order()))
+        # A service worker can keep a hung renderer alive after its tab has closed, for the site's next page to join.
+        await asyncio.gather(*(briefly(tab.stop_scripts()) for tab in tabs.in_order()))
         await tabs.start([])
         async with tabs.looking() as blank:
             await blank.cdp.send("Storage.clearDataForOrigin", {"origin": "*", "storageTypes": "all"})
@@ -50,16 +51,6 @@ class Universe:
 
     async def _restore(self, chromium: Chromium, tabs: Tabs) -> list[str]:
         return [cookie for state in self.states for cookie in await restore(chromium, tabs, state)]
-
-
-async def _stop_scripts(tab: Tab) -> None:
-    """A service worker can keep a hung renderer alive after its tab has closed, and the site's next page would join it.
-
-    Both commands interrupt a script that is running.
-    """
-    session = getattr(tab, "cdp", None) or await tab.page.context.new_cdp_session(tab.page)
-    await session.send("Emulation.setScriptExecutionDisabled", {"value": True})
-    await session.send("Runtime.terminateExecution")
 
 
 async def restore(chromium: Chromium, tabs: Tabs, state: BrowserState) -> list[str]:

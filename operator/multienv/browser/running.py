@@ -11,6 +11,7 @@ from multienv.browser.backstage import StorageError
 from multienv.browser.chromium import Chromium
 from multienv.browser.errors import ToolError, WorldError, first_line
 from multienv.browser.tabs import Tabs
+from multienv.browser.waits import cancel_and_wait
 
 log = logging.getLogger(__name__)
 
@@ -28,9 +29,7 @@ async def run(chromium: Chromium, tabs: Tabs | None, work: Awaitable[T]) -> T:
     try:
         await asyncio.wait([working, *ends], return_when=asyncio.FIRST_COMPLETED)
     finally:
-        for task in (working, *ends):
-            task.cancel()
-        await asyncio.gather(working, *ends, return_exceptions=True)
+        await cancel_and_wait(working, *ends)
     # Any error may be the first sign that Chromium is gone.
     if tabs and tabs.ending:
         raise tabs.ending

@@ -27,8 +27,7 @@ _OPTIONS = {
 
 class Screencast:
     def __init__(self) -> None:
-        self._size = (0, 0)
-        """Of the page in the latest frame that was sent, in CSS pixels."""
+        self._size = (0, 0)  # of the page in the latest frame that was sent, in CSS pixels
         self._page: Page | None = None
         self._session: CDPSession | None = None
         self._newest: tuple[CDPSession, Json] | None = None

@@ -252,6 +252,12 @@ class Tab:
                 return self.hide((await session.send("Target.getTargetInfo"))["targetInfo"]["title"])
         return ""
 
+    async def stop_scripts(self) -> None:
+        """Both commands interrupt a script that is running."""
+        session = self._session or await self._new_session()
+        await session.send("Emulation.setScriptExecutionDisabled", {"value": True})
+        await session.send("Runtime.terminateExecution")
+
     async def close(self) -> None:
         await briefly(self.page.close())
 

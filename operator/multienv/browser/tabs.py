@@ -23,6 +23,7 @@ from multienv.browser.report import Report
 from multienv.browser.start_tab import load_start_tab
 from multienv.browser.tab import Tab, briefly
 from multienv.browser.traffic import Failure, Traffic
+from multienv.browser.waits import wait_at_most
 from multienv.browser.why import Why
 
 log = logging.getLogger(__name__)
@@ -53,7 +54,6 @@ class Tabs:
         self.report = Report()
         self.traffic = Traffic(context, why, self.report)
         self._parts: dict[type[Part], Part] = {}
-        self._announced: Tab | None = None  # the one that the parts believe to be active
         self._settings = settings
         self._tabs: list[Tab] = []  # the last is active, and the one before takes over when it closes
         self._known: Tab | None = None  # the one that the agent believes to be active
@@ -84,7 +84,6 @@ class Tabs:
             part = self._parts[kind] = kind(self)
             for tab in self.in_order():
                 part.on_tab(tab)
-            part.on_active(self.active)
         return cast(P, self._parts[kind])
 
     def end(self, ending: Failure) -> None:
@@ -172,8 +171,7 @@ class Tabs:
                 async with tab.deadline(self.settings.limits.navigation_timeout_seconds):
                     await tab.catch_up()
             if tab.loading.opens_tab:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._appeared.wait(), POPUP_SECONDS)
+                await wait_at_most(self._appeared, POPUP_SECONDS)
             if failure := (await self._settled())[1]:
                 raise failure
 
@@ -212,7 +210,6 @@ class Tabs:
     async def switch(self, tab: Tab) -> None:
         self._tabs.sort(key=lambda other: other is tab)
         self._known = tab
-        self._announce()
         await briefly(tab.page.bring_to_front())
 
     async def start(self, wanted: list[TabState], *, tell: bool = False) -> list[StartedTab]:
@@ -238,7 +235,6 @@ class Tabs:
         popups = [tab for tab in self._tabs if tab not in tabs and tab not in earlier]
         self._tabs = [tab for tab in (*popups, *reversed(tabs)) if tab in self._tabs]
         self._known = active
-        self._announce()
         if len(self._tabs) > 1:
             with suppress(Error):
                 await active.page.bring_to_front()
@@ -247,7 +243,6 @@ class Tabs:
     def drop(self, page: Page) -> None:
         """It is no tab any more: it has closed, or is about to."""
         self._tabs = [tab for tab in self._tabs if tab.page is not page]
-        self._announce()
 
     async def take_back(self) -> None:
         """Undo what the last CDP client may have left in the tools' way: a viewport of its own, an open dialog."""
@@ -311,14 +306,7 @@ class Tabs:
         page.on("crash", lambda _: self.on_crash())
         for part in list(self._parts.values()):
             part.on_tab(tab)
-        self._announce()
         return tab
-
-    def _announce(self) -> None:
-        if self.active is not self._announced:
-            self._announced = self.active
-            for part in list(self._parts.values()):
-                part.on_active(self.active)
 
     def _on_page(self, page: Page) -> None:
         self.fresh = False

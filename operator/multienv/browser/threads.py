@@ -20,6 +20,7 @@ from multienv.browser.restore import Universe
 from multienv.browser.running import run
 from multienv.browser.tabs import Tabs
 from multienv.browser.traffic import Failure
+from multienv.browser.waits import wait_at_most
 
 log = logging.getLogger(__name__)
 
@@ -147,7 +148,7 @@ class Threads:
                 context = await run(chromium, None, chromium.new_context())
         except TimeoutError:
             raise WorldError("BrowserStalled", "Chromium did not open a context in time") from None
-        tabs = thread.tabs = self._make_tabs(context, await chromium.scope_of(context), thread.name)
+        tabs = thread.tabs = self._make_tabs(context, chromium.scope_of(context), thread.name)
         if thread.ending:
             tabs.end(thread.ending)
         await run(chromium, tabs, universe.begin(chromium, tabs))
@@ -157,5 +158,4 @@ class Threads:
         while not thread.ending:
             if thread.idle_seconds >= (seconds := self._settings().threads.idle_seconds):
                 self.end([thread.name], closed(f"after {seconds} s without a call"))
-            with suppress(TimeoutError):
-                await asyncio.wait_for(tabs.ended.wait(), _IDLE_CHECK_SECONDS)
+            await wait_at_most(tabs.ended, _IDLE_CHECK_SECONDS)

@@ -15,6 +15,7 @@ from multienv.browser.page_text import cut, mask, window
 from multienv.browser.tab import Tab
 from multienv.browser.tabs import Tabs
 from multienv.browser.tools.registry import Arguments, tool
+from multienv.browser.waits import cancel_and_wait
 
 _TITLE_AND_PASSWORDS = """() => {
     const passwords = [];
@@ -121,9 +122,7 @@ async def _read(tabs: Tabs, tab: Tab, boxes: bool) -> tuple[str, str]:
             text = await tree
         return title, mask(text, (password for fact in facts if fact.done() for password in fact.result()[1:]))
     finally:
-        for task in (tree, *facts):
-            task.cancel()
-        await asyncio.gather(tree, *facts, return_exceptions=True)
+        await cancel_and_wait(tree, *facts)
 
 
 async def _facts_of(frame: Frame, seconds: int) -> list[str]:
