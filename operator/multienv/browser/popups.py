@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 MAX_EXCESS = 8
 # A pause this long ends a burst, and so does the agent's next action.
 QUIET_SECONDS = 3
+# A popup that has not come by then was blocked, or became a download.
+ARRIVAL_SECONDS = 5
 # For this long after a flood, a page that nobody has asked for is taken for one of its stragglers.
 DRAIN_SECONDS = 30
 
@@ -35,8 +38,10 @@ def opener_of(page: Page) -> Page | None:
 class _Burst:
     pages: set[Page] = field(default_factory=set)
     """The popups that were let in, and the openers of all."""
-    on_their_way: int = 0
-    """A page may ask for a hundred before Playwright has the first."""
+    asked_at: deque[float] = field(default_factory=deque)
+    """For each that is on its way: a page may ask for a hundred before Playwright has the first."""
+    arrived: bool = False
+    """Until one has, a sandbox may be blocking them all."""
     turned_away: int = 0
     ends_at: float = 0
 
@@ -59,7 +64,7 @@ class Popups(Part):
     def admits(self, page: Page) -> bool:
         """Whether a page that we did not open becomes a tab. If not, it is closed."""
         opener = opener_of(page)
-        is_popup = self._is_tab(opener) or self._present_burst().on_their_way > 0
+        is_popup = self._is_tab(opener) or bool(self._present_burst().asked_at)
         if not (is_popup or self.tabs.borrowers) and time.monotonic() < self._draining_until:
             self._close(page)
             return False
@@ -68,12 +73,16 @@ class Popups(Part):
             self._close(page)
         if is_popup:  # else it is a CDP client's
             burst = self._extend_burst(opener)
-            burst.on_their_way = max(burst.on_their_way - 1, 0)
+            burst.arrived = True
+            if burst.asked_at:
+                burst.asked_at.popleft()
             if has_room:
                 burst.pages.add(page)
             else:
                 burst.turned_away += 1
-                self._stop_if_flood(burst)
+            if self._is_flood(burst):
+                self._stop(burst)
+                return False
         return has_room
 
     @asynccontextmanager
@@ -107,12 +116,16 @@ class Popups(Part):
     def _on_request(self, opener: Page) -> None:
         if self._is_tab(opener):  # else it is being closed
             burst = self._extend_burst(opener)
-            burst.on_their_way += 1
-            self._stop_if_flood(burst)
+            burst.asked_at.append(time.monotonic())
+            if self._is_flood(burst):
+                self._stop(burst)
 
     def _present_burst(self) -> _Burst:
-        if time.monotonic() > self._burst.ends_at:
+        if (now := time.monotonic()) > self._burst.ends_at:
             self.end_burst()
+        asked_at = self._burst.asked_at
+        while asked_at and asked_at[0] < now - ARRIVAL_SECONDS:
+            asked_at.popleft()
         return self._burst
 
     def _extend_burst(self, opener: Page | None) -> _Burst:
@@ -121,11 +134,12 @@ class Popups(Part):
         burst.pages = {page for page in (*burst.pages, opener) if page and not page.is_closed()}
         return burst
 
-    def _stop_if_flood(self, burst: _Burst) -> None:
-        """Only closing stops the opener: Chromium does not interrupt a script that spends its time opening windows."""
+    def _is_flood(self, burst: _Burst) -> bool:
         room = max(self._limit - len(self.tabs.in_order()), 0)
-        if burst.on_their_way + burst.turned_away <= room + MAX_EXCESS:
-            return
+        return burst.arrived and len(burst.asked_at) + burst.turned_away > room + MAX_EXCESS
+
+    def _stop(self, burst: _Burst) -> None:
+        """Only closing stops the opener: Chromium does not interrupt a script that spends its time opening windows."""
         self._untold = ToolError(
             "too_many_tabs",
             f"a page kept opening tabs beyond limits.maxTabs, which is {self._limit}, so its tab was closed with "

@@ -101,6 +101,12 @@ async def test_a_flood_between_calls_is_noted(world):
     assert "Next" in await world.ok("snapshot")
 
 
+async def test_popups_that_a_sandbox_blocks_are_no_flood(world):
+    await world.show("<title>Kept</title><iframe sandbox='allow-scripts allow-same-origin' srcdoc=''></iframe>")
+    await world.ok("evaluate", expression="void frames[0].eval('for (let i = 0; i < 100; i++) open()')")
+    assert await world.ok("evaluate", expression="document.title") == "Kept"
+
+
 async def test_one_popup_after_another_by_the_agents_own_actions_is_no_flood(world):
     await world.configure(limits={"maxTabs": 1})
     await world.show("<title>Kept</title><script>onkeydown = () => open()</script>")
