@@ -38,6 +38,37 @@ class World:
         self.pages[path] = content
         return SITE + path
 
+    def beacon(self):
+        """A URL, and the event of its being asked for."""
+        asked = asyncio.Event()
+
+        async def answer(_):
+            asked.set()
+            return web.Response()
+
+        return self.page(answer), asked
+
+    def silence(self):
+        """A URL that never answers, and the event of its being asked for."""
+        asked = asyncio.Event()
+
+        async def hold(_):
+            asked.set()
+            await asyncio.Event().wait()
+
+        return self.page(hold), asked
+
+    def endless_loop(self):
+        """A function's source for a page of either site, and the event of its having begun."""
+        url, began = self.beacon()
+        script = f"""() => {{
+            const request = new XMLHttpRequest();
+            request.open("GET", "{url.removeprefix(SITE)}", false);
+            request.send();
+            while (true);
+        }}"""
+        return script, began
+
     async def serve(self, request):
         self.requests.append(request.path)
         content = self.pages.get(request.path)

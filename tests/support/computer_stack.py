@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from multienv.api.browser_computer import BrowserParams
 from multienv.api.settings import Settings
 from multienv.api.wire.gateway import ChildRoute, EgressRules, EpisodeGate, GatewayConfig, RoleGrant
+from multienv.api.wire.threads import THREAD_HEADER
 from multienv.plan.browser_rules import browser_rules, browser_settings
 from multienv.runtime.authority import new_authority
 from tests.support.browser import BrowserProcess, running_browser
@@ -49,18 +50,21 @@ class ComputerStack:
         await self.browser.start_tabs()
         await self.push(episode=EpisodeGate(number=number, open=True))
 
-    async def call(self, name, token=AGENT_TOKEN, **arguments):
+    async def call(self, name, /, token=AGENT_TOKEN, thread=None, **arguments):
         """The result of `computer_<name>`, as JSON."""
-        answer = await self.gateway.call(f"computer_{name}", arguments, token)
+        step = {"action": "call_tool", "tool_name": f"computer_{name}", "arguments": arguments}
+        answer = await self.gateway.request(
+            "POST", "/step", token, {THREAD_HEADER: thread} if thread else {}, json=step
+        )
         assert answer.status == 200, answer.text
         return answer.json
 
-    async def tool(self, name, **arguments):
+    async def tool(self, name, /, **arguments):
         result = await self.call(name, **arguments)
         assert not result.get("isError"), text_in(result)
         return text_in(result)
 
-    async def error(self, name, **arguments):
+    async def error(self, name, /, **arguments):
         result = await self.call(name, **arguments)
         assert result.get("isError"), text_in(result)
         return text_in(result)

@@ -153,18 +153,12 @@ async def test_a_bad_part_adds_nothing(fresh):
 
 
 async def test_what_cannot_be_captured_is_listed_and_a_hung_tab_holds_nothing_else_up(fresh):
-    world, hanging = fresh, asyncio.Event()
-
-    async def signal(_):
-        hanging.set()
-        return web.Response()
-
+    world, (loop, hanging) = fresh, fresh.endless_loop()
     url = world.page("")
     await world.browser.start_tabs(url)
     key = "await crypto.subtle.generateKey({name: 'AES-GCM', length: 128}, false, ['encrypt'])"
     await run(world, f"localStorage.k = 'v'; await put({key}, 'secret'); await put('plain', 'text')")
-    hang = f"const x = new XMLHttpRequest(); x.open('GET', '{world.page(signal)}', false); x.send(); for (;;);"
-    call = asyncio.create_task(world.call("evaluate", expression=f"() => {{ {hang} }}"))
+    call = asyncio.create_task(world.call("evaluate", expression=loop))
     await hanging.wait()
     state = await world.browser.state()
     assert not call.done()

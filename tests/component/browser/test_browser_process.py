@@ -89,14 +89,9 @@ async def test_a_crashed_tab_is_a_fault_that_navigating_mends(own_world):
 
 
 async def test_a_dead_chromium_is_a_fault_and_is_replaced(own_world):
-    world, requested = own_world, asyncio.Event()
-
-    async def hold(_):
-        requested.set()
-        await asyncio.Event().wait()
-
+    world, (url, requested) = own_world, own_world.silence()
     await world.show("<script>document.cookie = 'cart=1; max-age=999'</script>")
-    call = asyncio.create_task(world.call("navigate", url=world.page(hold)))
+    call = asyncio.create_task(world.call("navigate", url=url))
     await requested.wait()
     os.kill(world.browser.chromium_pid(), signal.SIGKILL)
     broken = await call

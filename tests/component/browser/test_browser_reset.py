@@ -11,17 +11,12 @@ from aiohttp import web
 from multienv.api.wire.errors import FAULTS_META
 from tests.support.browser import descendants, is_running
 from tests.support.browser_world import SITE, text_of
+from tests.support.live_view import until
 
 LEFTOVERS = """async () => [
     document.cookie.length, localStorage.length, sessionStorage.length, (await indexedDB.databases()).length,
     (await caches.keys()).length, (await navigator.serviceWorker.getRegistrations()).length,
 ]"""
-
-
-async def until(condition):
-    async with asyncio.timeout(30):
-        while not condition():  # noqa: ASYNC110
-            await asyncio.sleep(0.02)
 
 
 def mentioning(text):
@@ -61,7 +56,7 @@ async def test_nothing_is_left_after_a_reset(world):
     await world.ok("click", ref=await world.ref("Get"))
     await world.ok("navigate", url=page)
     (profile,) = browser.home.glob("profiles/tmp*")
-    await until(lambda: list(profile.glob("downloads/*")) and list(browser.home.rglob("receipt.txt")))
+    await until(lambda: any(profile.glob("downloads/*")) and any(browser.home.rglob("receipt.txt")))
     assert await world.ok("evaluate", expression=LEFTOVERS) == "[3, 1, 1, 1, 1, 1]"
     assert (await browser.state())["not_captured"] == [f"the cache storage of {SITE}", f"the service workers of {SITE}"]
     assert "/worker-saw-it" not in world.requests
@@ -79,14 +74,9 @@ async def test_nothing_is_left_after_a_reset(world):
 
 
 async def test_a_reset_ends_running_and_waiting_calls_and_is_no_fault(world):
-    requested = asyncio.Event()
-
-    async def hold(_):
-        requested.set()
-        await asyncio.Event().wait()
-
+    url, requested = world.silence()
     await world.configure(limits={"navigationTimeoutSeconds": 300})
-    call = asyncio.create_task(world.call("navigate", url=world.page(hold)))
+    call = asyncio.create_task(world.call("navigate", url=url))
     await requested.wait()
     os.kill(world.browser.chromium_pid(), signal.SIGSTOP)  # not even the browser process answers
     await world.browser.data("data/reset")

@@ -1,9 +1,6 @@
 """Start tabs, popups, the tabs and history tools, and pages that hang."""
 
-import asyncio
-
 import pytest
-from aiohttp import web
 
 from tests.support.browser_world import DEAD_SITE, OTHER_SITE, SITE
 
@@ -106,15 +103,8 @@ async def test_no_call_hangs_with_its_page_and_navigate_recovers(world):
 
 @pytest.mark.both_builds
 async def test_a_frame_that_hangs_is_left_out_of_the_snapshot(world):
-    hanging = asyncio.Event()
-
-    async def signal(_):
-        hanging.set()
-        return web.Response()
-
-    path = world.page(signal).removeprefix(SITE)
-    hang = f"const x = new XMLHttpRequest(); x.open('GET', '{path}', false); x.send(); for (;;);"
-    hung = world.page(f"<script>onmessage = () => {{ {hang} }}</script>").replace(SITE, OTHER_SITE)
+    loop, hanging = world.endless_loop()
+    hung = world.page(f"<script>onmessage = {loop}</script>").replace(SITE, OTHER_SITE)
     sound = world.page("<input type=password value=hunter2><button>Inner</button>")
     await world.show(f"<h1>Outer</h1><iframe src={hung}></iframe><iframe src={sound}></iframe>")
     await world.ok("evaluate", expression="void setTimeout(() => frames[0].postMessage('', '*'), 100)")
@@ -128,7 +118,7 @@ async def test_a_frame_that_hangs_is_left_out_of_the_snapshot(world):
 
 
 async def test_a_site_that_never_answers_leaves_the_tab_usable(world):
-    never = world.page(lambda _: asyncio.Event().wait())
+    never, _ = world.silence()
     await world.show(f"<a href={never}>Wait</a>")
     ref = await world.ref("Wait")
     await world.configure(limits={"navigationTimeoutSeconds": 1})

@@ -56,10 +56,6 @@ async def ref(stack, name):
     return re.search(rf'"{name}".*\[ref=(\w+)\]', await stack.tool("snapshot"))[1]
 
 
-async def named(stack, tool, name):
-    return text_in((await stack.gateway.call(f"computer_{tool}", {"name": name})).json)
-
-
 async def download(stack, handler):
     said = await stack.tool("navigate", url=stack.site.page(handler))
     async with asyncio.timeout(60):
@@ -93,8 +89,8 @@ async def test_the_harnesss_files_reach_a_page_by_field_button_or_chooser(stack)
 async def test_downloads_and_pdfs_are_fetched_as_attachments_and_gone_after_a_reset(stack):
     await download(stack, attachment("größe.csv", "a;ä\r\n".encode("utf-8-sig")))
     await download(stack, attachment("größe.csv", b"\0second"))
-    assert await named(stack, "downloads", "größe.csv") == "a;ä\r\n"
-    assert (await named(stack, "downloads", "größe (2).csv")).startswith("not_text")
+    assert await stack.tool("downloads", name="größe.csv") == "a;ä\r\n"
+    assert (await stack.error("downloads", name="größe (2).csv")).startswith("not_text")
     async with files(stack, "GET", "größe (2).csv") as response:
         assert (await response.read(), response.content_type) == (b"\0second", "application/octet-stream")
         assert (response.content_disposition.type, response.content_disposition.filename) == (
@@ -104,7 +100,7 @@ async def test_downloads_and_pdfs_are_fetched_as_attachments_and_gone_after_a_re
     await stack.tool("navigate", url=stack.site.page(PICKER))
     await stack.tool("upload", paths=["größe (2).csv"], ref=await ref(stack, "Files"))
     await stack.tool("wait_for", text="größe (2).csv=")
-    assert (await named(stack, "pdf", "form")).startswith("Saved 'form.pdf' (pdf): ")
+    assert (await stack.tool("pdf", name="form")).startswith("Saved 'form.pdf' (pdf): ")
     async with files(stack, "GET", "form.pdf") as response:
         assert (await response.read()).startswith(b"%PDF-")
     assert await status_of(stack, "GET", "form.pdf", token=AGENT_TOKEN) == 403

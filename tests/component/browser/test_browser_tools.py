@@ -210,7 +210,7 @@ async def test_passwords_are_masked_in_frames_shadow_roots_and_names(world):
 
 
 async def test_a_frame_that_never_loads_does_not_hold_a_snapshot_up(world):
-    never = world.page(lambda _: asyncio.Event().wait())
+    never, _ = world.silence()
     await world.show("<h1>Outer</h1>")
     script = f"document.body.insertAdjacentHTML('beforeend', '<iframe src={never}></iframe>')"
     await world.ok("evaluate", expression=script)

@@ -1,6 +1,5 @@
 """A computer on a second Chromium, which has other users, behind a provider's front and the gateway's relay."""
 
-import asyncio
 import socket
 from contextlib import AsyncExitStack
 
@@ -13,8 +12,8 @@ from multienv.gateway.egress import EgressProxy, hosted_port
 from tests.support.browser import running_browser, spawn_browser
 from tests.support.browser_world import SITE, World, text_of
 from tests.support.egress import free_port, serving
-from tests.support.gateway import WAIT_SECONDS
 from tests.support.hosted_browser import KEY, Provider, WiredHosts, devtools_of, relay_config, second_chromium
+from tests.support.live_view import until
 
 
 class Hosted(World):
@@ -95,9 +94,11 @@ async def test_an_upload_gets_there_and_a_download_is_denied(hosted):
     await hosted.browser.http.delete("/files/note.txt", raise_for_status=True)  # its path means nothing over there
     assert await hosted.ok("evaluate", expression="field.files[0].text()") == "hello"
     await hosted.ok("click", ref=await hosted.ref("Save"))
-    async with asyncio.timeout(WAIT_SECONDS):
-        while "failed" not in await hosted.ok("downloads"):  # noqa: ASYNC110
-            await asyncio.sleep(0.05)
+
+    async def has_failed():
+        return "failed" in await hosted.ok("downloads")
+
+    await until(has_failed)
 
 
 async def test_a_threads_context_is_like_the_main_one_and_ends_with_the_episode(hosted):
@@ -114,9 +115,7 @@ async def test_others_tabs_are_neither_seen_nor_touched_nor_held_up(hosted):
     theirs = hosted.page("<script>fetch('/their-script-ran')</script>")
     made = await hosted.directly("Target.createBrowserContext", disposeOnDetach=True)
     await hosted.directly("Target.createTarget", url=theirs, **made)
-    async with asyncio.timeout(WAIT_SECONDS):
-        while "/their-script-ran" not in hosted.requests:  # noqa: ASYNC110
-            await asyncio.sleep(0.02)
+    await until(lambda: "/their-script-ran" in hosted.requests)
     captured = await hosted.browser.state()
     assert ([tab["url"] for tab in captured["tabs"]], captured["not_captured"]) == (["about:blank"], [])
     await hosted.directly("Target.disposeBrowserContext", **made)

@@ -11,7 +11,6 @@ import av
 import pytest
 
 from multienv.api.wire.live_view import LIVE_PATH
-from multienv.api.wire.threads import THREAD_HEADER
 from tests.support.computer_stack import OBSERVER_TOKEN, computer_stack
 from tests.support.gateway import AGENT_TOKEN, CONTROL_TOKEN, WAIT_SECONDS, bearer
 
@@ -227,15 +226,10 @@ async def test_a_video_outlasts_chromium(stack):
 
 async def test_each_thread_has_a_video_of_its_own(stack):
     await stack.declare(recordings={}, scope="PerThread", viewport=SMALL)
-
-    async def call(thread, tool, **arguments):
-        step = {"action": "call_tool", "tool_name": f"computer_{tool}", "arguments": arguments}
-        return (await stack.gateway.request("POST", "/step", AGENT_TOKEN, {THREAD_HEADER: thread}, json=step)).text
-
     for colour in ("red", "blue"):
-        await call(colour, "navigate", url=page(stack, colour))
+        await stack.tool("navigate", thread=colour, url=page(stack, colour))
     red, blue = [await until_shown(stack, colour, thread=colour) for colour in ("red", "blue")]
-    heard = await call("red", "recording", action="list")
+    heard = await stack.tool("recording", thread="red", action="list")
     assert (red["id"] in heard, blue["id"] in heard) == (True, False)
     await stack.gateway.request("DELETE", "/svc/chromium/threads/red")
     assert [each["endedBy"] for each in await listed(stack, thread="red")] == ["ThreadClosed"]

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 from contextlib import asynccontextmanager
+from functools import partial
 from urllib.parse import quote
 
 import pytest
@@ -18,6 +19,7 @@ from multienv.browser.threads import OPEN_SECONDS
 from tests.support.browser_world import OTHER_SITE, SITE, text_of
 from tests.support.computer_stack import computer_stack, text_in
 from tests.support.gateway import AGENT_TOKEN, WAIT_SECONDS
+from tests.support.live_view import until
 
 HOLDINGS = """async () => [
     document.cookie, {...localStorage}, {...sessionStorage}, (await indexedDB.databases()).map(each => each.name),
@@ -33,23 +35,9 @@ class Caller:
 
     def __init__(self, stack, thread):
         self.stack, self.thread = stack, thread
-
-    async def call(self, name, **arguments):
-        step = {"action": "call_tool", "tool_name": f"computer_{name}", "arguments": arguments}
-        headers = {THREAD_HEADER: self.thread} if self.thread else {}
-        answer = await self.stack.gateway.request("POST", "/step", AGENT_TOKEN, headers, json=step)
-        assert answer.status == 200, answer.text
-        return answer.json
-
-    async def tool(self, name, **arguments):
-        result = await self.call(name, **arguments)
-        assert not result.get("isError"), text_in(result)
-        return text_in(result)
-
-    async def error(self, name, **arguments):
-        result = await self.call(name, **arguments)
-        assert result.get("isError"), text_in(result)
-        return text_in(result)
+        self.call, self.tool, self.error = (
+            partial(way, thread=thread) for way in (stack.call, stack.tool, stack.error)
+        )
 
     async def holdings(self, url=None):
         if url:
@@ -74,7 +62,7 @@ class Caller:
     @asynccontextmanager
     async def hanging(self):
         """A call that is under way, on a page that loops for ever."""
-        script, began = endless_loop(self.stack)
+        script, began = self.stack.site.endless_loop()
         await self.tool("navigate", url=self.stack.site.page(""))
         call = asyncio.create_task(self.error("evaluate", expression=script))
         try:
@@ -120,23 +108,6 @@ async def close(stack, name):
     return await stack.gateway.request("DELETE", f"/svc/chromium/threads/{quote(name, safe='')}")
 
 
-async def until(condition):
-    async with asyncio.timeout(WAIT_SECONDS):
-        while not await condition():  # noqa: ASYNC110
-            await asyncio.sleep(0.02)
-
-
-def beacon(stack):
-    """A URL, and the event of its being asked for."""
-    asked = asyncio.Event()
-
-    async def answer(_):
-        asked.set()
-        return web.Response()
-
-    return stack.site.page(answer), asked
-
-
 def gate(stack):
     """A URL, and the event that lets it answer."""
     opened = asyncio.Event()
@@ -146,18 +117,6 @@ def gate(stack):
         return web.Response()
 
     return stack.site.page(answer), opened
-
-
-def endless_loop(stack):
-    """A function's source, and the event of its having begun."""
-    url, began = beacon(stack)
-    script = f"""() => {{
-        const request = new XMLHttpRequest();
-        request.open("GET", "{url}", false);
-        request.send();
-        while (true);
-    }}"""
-    return script, began
 
 
 def parts(state):
@@ -327,7 +286,7 @@ async def test_network_rules_hold_in_a_thread_and_only_that_thread_hears_of_them
 
     dead = ChildRoute(name="dead", type="Website", domains=["dead.test"])
     await stack.gateway.push(stack.config.model_copy(update={"children": [*stack.config.children, dead]}))
-    (gate_url, go), (done_url, asked) = gate(stack), beacon(stack)
+    (gate_url, go), (done_url, asked) = gate(stack), stack.site.beacon()
     await b.tool("snapshot")
     await a.tool("navigate", url=home.replace("https:", "http:"))  # or plain HTTP would be mixed content
     script = f"""void fetch("{gate_url}", {{mode: "no-cors"}})
@@ -416,7 +375,7 @@ async def test_replacing_a_state_gets_past_a_hung_page_that_a_service_worker_kee
     async def worker(_):
         return web.Response(text="onfetch = () => {}", content_type="text/javascript")
 
-    a, (gate_url, go), (loop, hangs) = callers[0], gate(stack), endless_loop(stack)
+    a, (gate_url, go), (loop, hangs) = callers[0], gate(stack), stack.site.endless_loop()
     await a.tool("navigate", url=home)
     script = f"""async () => {{
         await navigator.serviceWorker.register("{stack.site.page(worker)}");
