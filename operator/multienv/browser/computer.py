@@ -14,7 +14,7 @@ from multienv.api.wire.errors import FAULT_CODE
 from multienv.api.wire.gateway import Fault
 from multienv.browser.capture import Capture
 from multienv.browser.chromium import Chromium, Launcher
-from multienv.browser.errors import ToolError, WorldError
+from multienv.browser.errors import Failure, ToolError, WorldError
 from multienv.browser.faults import FaultLog
 from multienv.browser.losses import closed
 from multienv.browser.report import Report
@@ -24,7 +24,6 @@ from multienv.browser.supply import Instance, Supply
 from multienv.browser.tab import tab_crash
 from multienv.browser.tabs import Tabs
 from multienv.browser.threads import Threads
-from multienv.browser.traffic import Failure
 from multienv.browser.why import Why
 
 # The operator has two writes to make before a reset is over, and should have the CPU for them.

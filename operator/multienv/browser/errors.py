@@ -30,6 +30,9 @@ class WorldError(Exception):
         self.reason = reason
 
 
+Failure = ToolError | WorldError
+
+
 def exit_with(error: BaseException) -> NoReturn:
     """End a process that cannot run, with the reason in its log and, in a pod, in its status."""
     logging.getLogger("multienv.browser").error("%s", error)

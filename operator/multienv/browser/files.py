@@ -17,6 +17,7 @@ from multienv.api.wire.files import FileInfo, FileSource
 from multienv.browser.errors import ToolError
 from multienv.browser.page_text import cut
 from multienv.browser.parts import Part, in_every_context
+from multienv.browser.startup import profiles
 from multienv.browser.tab import Tab, briefly
 from multienv.browser.waits import cancel_and_wait
 
@@ -157,7 +158,7 @@ class Files(Part):
             raise ToolError("files_full", f"the browser holds {MAX_FILES} files, which is the most")
         if self._folder is None:
             # Beside the profiles: on the same volume as Chromium's downloads, and wiped when the process starts.
-            (parent := Path.home() / "profiles").mkdir(parents=True, exist_ok=True)
+            (parent := profiles()).mkdir(parents=True, exist_ok=True)
             self._folder = Path(tempfile.mkdtemp(prefix="files-", dir=parent))
         info = FileInfo(name=name, source=source, url=url and url[:2000])
         return File(info, Path(tempfile.mkdtemp(dir=self._folder)) / name)

@@ -29,6 +29,10 @@ class Arrival:
         return cls(frame.get("unreachableUrl") or frame["url"], "unreachableUrl" in frame)
 
 
+def asks_for_tab(method: str, event: Json) -> bool:
+    return method == "windowOpen" or event.get("disposition") in ("newTab", "newWindow")
+
+
 class Loading:
     def __init__(self) -> None:
         self.frame_id = ""
@@ -45,7 +49,7 @@ class Loading:
 
     def on_event(self, method: str, event: Json) -> None:
         frame = event.get("frame", {})
-        if method == "windowOpen" or event.get("disposition") in ("newTab", "newWindow"):
+        if asks_for_tab(method, event):
             self.opens_tab = True
         elif event.get("frameId", frame.get("id", self.frame_id)) == self.frame_id:
             self._advance(method, event)

@@ -1,8 +1,7 @@
 """What a caller has yet to hear: that its context is not the one that it left."""
 
-from multienv.browser.errors import ToolError, WorldError
+from multienv.browser.errors import Failure, ToolError, WorldError
 from multienv.browser.tabs import Tabs
-from multienv.browser.traffic import Failure
 
 MAX_UNTOLD = 10_000
 

@@ -28,9 +28,9 @@ def read_environment(environment: Mapping[str, str]) -> tuple[BrowserBoot, str]:
 
 def prepare_home(boot: BrowserBoot) -> None:
     """Call once, before the first launch."""
-    shutil.rmtree(_profiles(), ignore_errors=True)  # left by a container that was killed
+    shutil.rmtree(profiles(), ignore_errors=True)  # left by a container that was killed
     try:
-        _profiles().mkdir(parents=True, exist_ok=True)
+        profiles().mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise StartError(f"HOME must be writable: {error}") from None
     if boot.authority:
@@ -38,8 +38,9 @@ def prepare_home(boot: BrowserBoot) -> None:
 
 
 def new_profile() -> Path:
-    return Path(tempfile.mkdtemp(dir=_profiles()))
+    return Path(tempfile.mkdtemp(dir=profiles()))
 
 
-def _profiles() -> Path:
+def profiles() -> Path:
+    """The folder that is emptied when the process starts."""
     return Path.home() / "profiles"

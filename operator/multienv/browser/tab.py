@@ -11,10 +11,10 @@ from multienv.api.base import Json
 from multienv.api.wire.browser import Viewport
 from multienv.api.wire.live_view import Button
 from multienv.browser.addresses import BLANK, without_credentials
-from multienv.browser.errors import ToolError, WorldError, first_line
-from multienv.browser.loading import EVENTS, Arrival, Loading, Phase
+from multienv.browser.errors import Failure, ToolError, WorldError, first_line
+from multienv.browser.loading import EVENTS, Arrival, Loading, Phase, asks_for_tab
 from multienv.browser.refs import Refs
-from multienv.browser.traffic import Failure, Traffic
+from multienv.browser.traffic import Traffic
 
 # Upper bounds on waits that events end sooner.
 START_SECONDS = 1
@@ -112,7 +112,7 @@ class Tab:
 
     def _on_event(self, method: str, event: Json) -> None:
         self.loading.on_event(method, event)
-        if method == "windowOpen" or event.get("disposition") in ("newTab", "newWindow"):
+        if asks_for_tab(method, event):
             self.on_popup()
 
     async def _attach(self) -> None:

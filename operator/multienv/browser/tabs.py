@@ -16,13 +16,13 @@ from multienv.api.wire.browser_state import TabState
 from multienv.api.wire.live_view import Button
 from multienv.browser.addresses import BLANK, navigable
 from multienv.browser.dialogs import Dialogs
-from multienv.browser.errors import ToolError, WorldError
+from multienv.browser.errors import Failure, ToolError, WorldError
 from multienv.browser.parts import IN_EVERY_CONTEXT, P, Part
 from multienv.browser.popups import Popups, opener_of
 from multienv.browser.report import Report
 from multienv.browser.start_tab import load_start_tab
 from multienv.browser.tab import Tab, briefly
-from multienv.browser.traffic import Failure, Traffic
+from multienv.browser.traffic import Traffic
 from multienv.browser.waits import wait_at_most
 from multienv.browser.why import Why
 

@@ -14,12 +14,11 @@ from multienv.api.base import Json
 from multienv.api.wire.browser import BrowserSettings
 from multienv.api.wire.threads import OpenThread
 from multienv.browser.chromium import Chromium
-from multienv.browser.errors import ToolError, WorldError, first_line
+from multienv.browser.errors import Failure, ToolError, WorldError, first_line
 from multienv.browser.losses import Losses, closed
 from multienv.browser.restore import Universe
 from multienv.browser.running import run
 from multienv.browser.tabs import Tabs
-from multienv.browser.traffic import Failure
 from multienv.browser.waits import wait_at_most
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from multienv.api.wire.browser_state import MAX_ORIGINS
 from multienv.api.wire.cookies import origin_of
 from multienv.api.wire.errors import PROXY_ERROR_HEADER
 from multienv.browser.addresses import host_and_port
-from multienv.browser.errors import ToolError, WorldError
+from multienv.browser.errors import Failure, ToolError, WorldError
 from multienv.browser.report import Report
 from multienv.browser.why import UNANSWERED, Why
 
@@ -20,8 +20,6 @@ _TUNNEL_FAILED = "ERR_TUNNEL_CONNECTION_FAILED"
 _PROXY_DOWN = "ERR_PROXY_CONNECTION_FAILED"
 # These follow a response, or the page's own change of mind.
 _NO_FAILURES = ("ERR_ABORTED", "ERR_HTTP_RESPONSE_CODE_FAILURE")
-
-Failure = ToolError | WorldError
 
 
 @dataclass(frozen=True)
