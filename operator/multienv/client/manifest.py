@@ -6,9 +6,8 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
-import yaml
 from pydantic import TypeAdapter, ValidationError
 
 from multienv.api.base import Json
@@ -16,15 +15,18 @@ from multienv.api.fields import ObjectName
 from multienv.api.multi_env import WORLD_KINDS, World
 from multienv.api.names import API_VERSION
 from multienv.client.errors import ManifestError
+from multienv.client.yaml_file import FieldPath, dotted, read_documents
 
 MAX_BYTES = 32 * 2**20
-MAX_VALUES = 200_000  # in one document, with its aliases written out
 
-FieldPath = tuple[str | int, ...]
 # What `kubectl get -o yaml` adds, and an apply must not carry.
 _SERVER_METADATA = frozenset(
     {"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "ownerReferences"}
 )
+_METADATA = _SERVER_METADATA | {
+    *("name", "generateName", "namespace", "labels", "annotations", "finalizers"),
+    *("selfLink", "deletionTimestamp", "deletionGracePeriodSeconds"),
+}
 _TEXT_PARTS = {"Secret": ("data", "stringData"), "ConfigMap": ("data", "binaryData")}
 _BASE64 = re.compile(r"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
 
@@ -40,7 +42,7 @@ class Document:
     def problem(self, path: FieldPath, cause: str) -> str:
         nearest = (self.lines.get(path[:length]) for length in range(len(path), -1, -1))
         line = next(filter(None, nearest), None)
-        return ": ".join(filter(None, (f"{self.source}:{line}" if line else self.source, _dotted(path), cause)))
+        return ": ".join(filter(None, (f"{self.source}:{line}" if line else self.source, dotted(path), cause)))
 
     def namespace(self, asked: str | None, default: str) -> str:
         """Where it goes. As with kubectl, its own namespace must not contradict one that was asked for."""
@@ -102,12 +104,6 @@ _PATTERN_CAUSES = {
     "^[a-z0-9]": "use lower-case ASCII letters, digits and '-', and start and end with no '-'",
     "^(?i)http": "write a full address, such as https://shop.test/",
 }
-# What comes along when YAML is copied from a page or a chat, and is hard to see.
-_STRAY_TEXT = {
-    "\t": "indent with spaces, not tabs",
-    "\u00a0": "it holds no-break spaces: replace them with plain ones",
-    "```": "remove the ``` lines",
-}
 
 
 def _cause(error: Mapping[str, Any]) -> str:
@@ -133,66 +129,14 @@ def load_manifest(source: Source) -> Manifest:
         raise ManifestError(f"{os.fspath(source).partition(chr(10))[0]}: cannot be read: {error.strerror}") from None
 
 
-class _Loader(yaml.SafeLoader):
-    """Reads a date, or a lone `=`, as text, as Kubernetes does."""
-
-    yaml_constructors: ClassVar = yaml.SafeLoader.yaml_constructors | {
-        f"tag:yaml.org,2002:{tag}": yaml.SafeLoader.construct_yaml_str for tag in ("timestamp", "value")
-    }
-
-
 def parse_manifest(data: bytes, source: str) -> Manifest:
     if len(data) > MAX_BYTES:
         raise ManifestError(f"{source}: is larger than {MAX_BYTES >> 20} MiB")
-    documents: list[Document] = []
     try:
-        loader = _Loader(data)
-        while loader.check_node():
-            node = loader.get_node()
-            assert node is not None
-            lines = _lines_of(node)
-            if (body := loader.construct_document(node)) is not None:
-                documents += _objects(body, source, lines)
-    except yaml.MarkedYAMLError as error:  # its own text quotes the line, which may hold a secret
-        line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
-        context = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
-        advice = "".join(f"; {mend}" for stray, mend in _STRAY_TEXT.items() if stray.encode() in data)
-        raise ManifestError(f"{source}{line}: not valid YAML: {error.problem}{context}{advice}") from None
-    except yaml.reader.ReaderError as error:
-        line_number = data.count(b"\n", 0, error.position) + 1
-        raise ManifestError(f"{source}:{line_number}: {error.reason}: save the file as UTF-8 text") from None
+        documents = [each for body, lines in read_documents(data, source) for each in _objects(body, source, lines)]
     except RecursionError:
         raise ManifestError(f"{source}: is nested too deeply, or has an alias that holds itself") from None
-    except ValueError:
-        raise ManifestError(f"{source}: not valid YAML: a value does not fit its tag") from None
     return _assemble(documents, source)
-
-
-def _lines_of(root: yaml.Node) -> dict[FieldPath, int]:
-    """The line of every field. Refuses a repeated key, of which YAML would silently keep the last."""
-    lines: dict[FieldPath, int] = {}
-
-    def visit(node: yaml.Node, path: FieldPath, mark: Any) -> None:
-        if path in lines:
-            raise yaml.MarkedYAMLError(
-                problem=f"{_dotted(path)} is already set on line {lines[path]}", problem_mark=mark
-            )
-        if len(lines) >= MAX_VALUES:
-            raise yaml.MarkedYAMLError(problem=f"it holds more than {MAX_VALUES} values", problem_mark=mark)
-        lines[path] = mark.line + 1
-        if isinstance(node, yaml.MappingNode):
-            for key, value in node.value:
-                visit(value, (*path, str(key.value)), key.start_mark)
-        elif isinstance(node, yaml.SequenceNode):
-            for index, item in enumerate(node.value):
-                visit(item, (*path, index), item.start_mark)
-
-    visit(root, (), root.start_mark)
-    return lines
-
-
-def _dotted(path: FieldPath) -> str:
-    return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path).removeprefix(".")
 
 
 def _objects(body: object, source: str, lines: Mapping[FieldPath, int]) -> Iterator[Document]:
@@ -222,6 +166,8 @@ def _objects(body: object, source: str, lines: Mapping[FieldPath, int]) -> Itera
     metadata = found.get("metadata", {})
     if not isinstance(metadata, dict):
         raise ManifestError(document.problem(("metadata",), "must be a mapping"))
+    if stray := sorted(metadata.keys() - _METADATA):
+        raise ManifestError(document.problem(("metadata", stray[0]), _CAUSES["extra_forbidden"]))
     if not isinstance(metadata.get("namespace", ""), str):
         raise ManifestError(document.problem(("metadata", "namespace"), _CAUSES["string_type"]))
     found["metadata"] = {key: value for key, value in metadata.items() if key not in _SERVER_METADATA}

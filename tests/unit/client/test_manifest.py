@@ -41,10 +41,22 @@ def refusal(text):
         WORLD.replace("\n", "\r\n").encode(),
         f"---\n# nothing\n---\n{WORLD}---\n\n".encode(),
         f"{WORLD}  roles:\n".encode(),
+        WORLD.replace(": 8000", ":\t8000\t# the shop's own").encode(),
+        json.dumps(yaml.safe_load(WORLD), indent="\t").encode(),
         json.dumps({"apiVersion": "v1", "kind": "List", "items": [yaml.safe_load(WORLD)]}).encode(),
         (WORLD.replace("metadata:", "metadata:\n  uid: a\n  resourceVersion: '7'") + "status: {phase: Ready}").encode(),
     ],
-    ids=["bom", "utf-16", "crlf", "blank-documents", "blank-key", "json-list", "exported"],
+    ids=[
+        "bom",
+        "utf-16",
+        "crlf",
+        "blank-documents",
+        "blank-key",
+        "tabs-in-a-line",
+        "json-tabs",
+        "json-list",
+        "exported",
+    ],
 )
 def test_a_file_reads_like_a_clean_one(data):
     assert parse_manifest(data, "env.yaml").world.body == yaml.safe_load(WORLD)
@@ -57,6 +69,11 @@ def test_further_documents_keep_their_order_wherever_the_world_stands():
 
 def test_a_date_stays_text():
     assert read(WORLD.replace("café", "2026-01-02")).validated().spec.website_envs[0].args == ["2026-01-02"]
+
+
+def test_a_character_that_json_escapes_as_a_pair_is_one_character():
+    body = yaml.safe_load(WORLD.replace("café", "post 📮"))
+    assert read(json.dumps(body)).world.body == body
 
 
 def test_merged_keys_may_be_overridden():
@@ -73,6 +90,9 @@ def test_merged_keys_may_be_overridden():
         ("port:", "prot:", "env.yaml:9: spec.websiteEnvs[0].prot: no such field"),
         ("websiteEnvs", "website_envs", "env.yaml:6: spec.website_envs: no such field"),
         ("spec:", "sepc:", "env.yaml:5: sepc: no such field"),
+        ("spec:\n", "", "env.yaml:5: metadata.websiteEnvs: no such field"),
+        ("name: office", "name: office\n  namspace: red", "env.yaml:5: metadata.namspace: no such field"),
+        ("café", r'"\ud83d"', "env.yaml:10: not valid YAML: it escapes half of a character"),
         ("8000", "'8000'", "env.yaml:9: spec.websiteEnvs[0].port: must be a whole number"),
         ("café", "no", "env.yaml:10: spec.websiteEnvs[0].args[0]: must be text"),
         ("office", "Office", "env.yaml:4: metadata.name: use lower-case"),
