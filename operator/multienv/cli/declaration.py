@@ -126,7 +126,12 @@ def _with_known_browser(manifest: "Manifest") -> tuple["Manifest", str]:
 
 def _child(flag: str, text: str) -> dict[str, Any]:
     """One --site or --mcp. It is a CSV record, so a part with a comma goes in double quotes."""
-    first, *rest = next(csv.reader([text]), None) or [""]
+    try:
+        first, *rest = next(csv.reader([text], strict=True)) or [""]
+    except csv.Error:
+        raise typer.BadParameter(
+            "put each part with a comma or a line break in double quotes.", param_hint=flag
+        ) from None
     name, _, image = first.partition("=")
     if not name or not image:
         raise typer.BadParameter(f"write {_CHILD_FORM}, such as shop=example/shop:1,port=8080.", param_hint=flag)

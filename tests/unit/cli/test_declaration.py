@@ -58,6 +58,8 @@ def test_an_allowlist_follows_the_annotated_browser():
     [
         ({"site": ["shop"]}, "write NAME=IMAGE"),
         ({"site": ["shop=i,port=http"]}, "must be a number"),
+        ({"site": ["shop=i,env=KEY=two\nlines"]}, "in double quotes"),
+        ({"site": ['shop=i,"arg=a,port=80']}, "in double quotes"),
         ({"mcp": ["mail=i,domain=a.test"]}, "one of path, port, arg, env"),
         ({"no_browser": True, "browser": "chromium"}, "does not go with"),
     ],
