@@ -2,7 +2,6 @@
 
 import shutil
 import sys
-import tomllib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,9 +9,8 @@ import yaml
 
 from devcluster.paths import ROOT
 from devcluster.shell import run
+from tests.support.chart_objects import VERSION
 from tests.support.namespace import DEMO, OPERATOR
-
-VERSION = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
 
 
 @pytest.fixture

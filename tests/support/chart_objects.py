@@ -1,5 +1,7 @@
 """The objects that the chart renders, with no cluster."""
 
+import json
+import tomllib
 from functools import cache
 
 import yaml
@@ -9,6 +11,7 @@ from devcluster.shell import run, use_cluster_environment
 from devcluster.tools import CLIENTS, install_conda
 
 CHART = ROOT / "charts/multienv"
+VERSION = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
 ALL_MONITORING = {
     "monitoring": dict.fromkeys(("operator", "gateways", "alerts", "dashboard"), True),
     "network": {"scrapers": [{"namespaceSelector": {}}]},
@@ -22,11 +25,15 @@ def use_helm():
     use_cluster_environment()
 
 
-def rendered(values, chart=CHART):
+def helm(*arguments, values, program="helm"):
     use_helm()
-    command = ["helm", "template", "multienv", chart, "--namespace=multienv-system", "--values=-"]
-    return [each for each in yaml.load_all(run(*command, stdin=yaml.dump(values)), yaml.CSafeLoader) if each]
+    return run(program, *arguments, "--values=-", stdin=json.dumps(values))
 
 
-def of_kind(objects, kind):
-    return [each for each in objects if each["kind"] == kind]
+def rendered(values, chart=CHART, *, release="multienv", namespace="multienv-system", program="helm"):
+    text = helm("template", release, chart, "--namespace", namespace, values=values, program=program)
+    return [each for each in yaml.load_all(text, yaml.CSafeLoader) if each]
+
+
+def of_kind(objects, *kinds):
+    return [each for each in objects if each["kind"] in kinds]

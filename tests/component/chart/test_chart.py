@@ -8,12 +8,12 @@ import sys
 import pytest
 import yaml
 
-from devcluster.paths import BIN, ROOT
-from devcluster.shell import ClusterError, run
+from devcluster.paths import ROOT
+from devcluster.shell import ClusterError
 from devcluster.tools import HELM_3, install_conda
 from multienv.api.settings import Settings
+from tests.support.chart_objects import ALL_MONITORING, CHART, helm, of_kind, rendered
 
-CHART = ROOT / "charts/multienv"
 DIGEST = "sha256:" + "ab" * 32
 CONFINED = {
     "watchNamespaces": ["a", "123"],
@@ -38,20 +38,6 @@ def helms():
     install_conda(HELM_3, suffix="3")
 
 
-def helm(*arguments, values=None, program="helm"):
-    path = f"PATH={BIN}{os.pathsep}{os.environ['PATH']}"
-    return run("env", path, program, *arguments, CHART, "--values=-", stdin=json.dumps(values or {}))
-
-
-def render(values=None, release="multienv", namespace="multienv-system", program="helm"):
-    text = helm("template", release, "--namespace", namespace, values=values, program=program)
-    return [each for each in yaml.load_all(text, yaml.CSafeLoader) if each]
-
-
-def of_kind(objects, *kinds):
-    return [each for each in objects if each["kind"] in kinds]
-
-
 def operator_pod(objects):
     return of_kind(objects, "Deployment")[0]["spec"]["template"]["spec"]
 
@@ -64,25 +50,31 @@ def settings(objects):
 @pytest.mark.parametrize("values", [{}, CONFINED, ELABORATE], ids=["default", "confined", "elaborate"])
 def test_it_lints_and_renders_the_same_every_time_in_both_helms(values):
     for program in ("helm", "helm3"):
-        helm("lint", "--strict", values=values, program=program)
-    assert render(values) == render(values) == render(values, program="helm3")
+        helm("lint", "--strict", CHART, values=values, program=program)
+    assert rendered(values) == rendered(values) == rendered(values, program="helm3")
 
 
 def test_the_default_values_are_the_operators_own_defaults():
     labels = {"app.kubernetes.io/name": "multienv", "app.kubernetes.io/instance": "multienv"}
-    assert settings(render()).to_json() == Settings(pod_labels=labels).to_json()
+    assert settings(rendered({})).to_json() == Settings(pod_labels=labels).to_json()
 
 
 def test_values_reach_the_operator():
-    got = settings(render(ELABORATE, release="a.b", namespace="123"))
+    got = settings(rendered(ELABORATE, release="a.b", namespace="123"))
     assert (got.lease_name, got.namespace, got.watch_namespaces) == ("a.b", "123", ["a", "b"])
     assert (got.limits.max_pods_per_env, got.relist_seconds, got.store.s3.bucket) == (5, 7, "snapshots")
     assert got.browsers["other"].args == ["--port=$(PORT)"]
 
 
+def test_a_release_and_a_namespace_named_by_digits_stay_text():
+    for each in rendered(ELABORATE | ALL_MONITORING, release="1", namespace="2"):
+        names = [each["metadata"].get(key, "") for key in ("name", "namespace")]
+        assert all(isinstance(name, str) for name in names), each["kind"]
+
+
 def test_a_mirror_with_digests_serves_every_image():
     images = {"registry": "mirror.test:5000/m/", "tag": "", "digests": {"gateway": DIGEST, "operator": DIGEST}}
-    objects = render({"images": images | {"pullSecrets": [{"name": "mirror"}]}})
+    objects = rendered({"images": images | {"pullSecrets": [{"name": "mirror"}]}})
     got, version = settings(objects), yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"]
     assert got.images.gateway == f"mirror.test:5000/m/gateway@{DIGEST}"
     assert got.images.browser == f"mirror.test:5000/m/browser:{version}"
@@ -115,7 +107,7 @@ def test_a_mirror_with_digests_serves_every_image():
 )
 def test_a_bad_value_is_refused_by_name(values, named, program):
     with pytest.raises(ClusterError, match=f"(?s)Error: .*{named}"):
-        render(values, program=program)
+        rendered(values, program=program)
 
 
 def test_bad_settings_that_get_past_helm_stop_the_operator_with_one_line():
@@ -127,13 +119,13 @@ def test_bad_settings_that_get_past_helm_stop_the_operator_with_one_line():
 
 
 def test_a_confined_release_can_do_without_any_cluster_scoped_object():
-    assert {each["metadata"].get("namespace") for each in render(CONFINED)} == {"a", "123", "multienv-system"}
+    assert {each["metadata"].get("namespace") for each in rendered(CONFINED)} == {"a", "123", "multienv-system"}
 
 
 def test_two_releases_share_nothing_but_the_crds():
     def objects(release, namespace, **values):
-        rendered = render({"crds": {"install": False}, **values}, release, namespace)
-        return {(each["kind"], each["metadata"].get("namespace"), each["metadata"]["name"]) for each in rendered}
+        made = rendered({"crds": {"install": False}, **values}, release=release, namespace=namespace)
+        return {(each["kind"], each["metadata"].get("namespace"), each["metadata"]["name"]) for each in made}
 
     assert objects("a-b", "c").isdisjoint(objects("a", "b-c"))
     assert objects("a", "b", watchNamespaces=["d"]).isdisjoint(objects("a", "c", watchNamespaces=["d"]))
@@ -141,14 +133,14 @@ def test_two_releases_share_nothing_but_the_crds():
 
 @pytest.mark.parametrize("values", [{}, CONFINED], ids=["default", "confined"])
 def test_no_role_has_a_wildcard_or_may_list_or_watch_secrets(values):
-    rules = [rule for role in of_kind(render(values), "Role", "ClusterRole") for rule in role["rules"]]
+    rules = [rule for role in of_kind(rendered(values), "Role", "ClusterRole") for rule in role["rules"]]
     assert "*" not in json.dumps(rules)
     verbs = {verb for rule in rules if "secrets" in rule["resources"] for verb in rule["verbs"]}
     assert verbs == {"get", "create", "patch", "delete"}
 
 
 def test_neither_helm_nor_argo_cd_deletes_the_crds_or_the_snapshots():
-    kept = of_kind(render(), "CustomResourceDefinition", "PersistentVolumeClaim")
+    kept = of_kind(rendered({}), "CustomResourceDefinition", "PersistentVolumeClaim")
     assert len(kept) == len(list((ROOT / "crds").glob("*.multienv.dev.yaml"))) + 1
     for each in kept:
         assert each["metadata"]["annotations"] == {
@@ -170,7 +162,7 @@ def test_replicas_run_where_they_can_share_the_store(replicas, store, strategy, 
     required = "requiredDuringSchedulingIgnoredDuringExecution"
     placement = {"nodeSelector": {"pool": "a"}, "tolerations": [{"operator": "Exists"}], "priorityClassName": "high"}
     affinity = {"podAffinity": {required: [{"topologyKey": "zone"}]}}
-    objects = render({"replicas": replicas, "store": store, "affinity": affinity, **placement})
+    objects = rendered({"replicas": replicas, "store": store, "affinity": affinity, **placement})
     assert of_kind(objects, "Deployment")[0]["spec"]["strategy"]["type"] == strategy
     assert operator_pod(objects).items() >= placement.items()
     keys = [term["topologyKey"] for term in operator_pod(objects)["affinity"]["podAffinity"][required]]

@@ -2,15 +2,12 @@
 
 import json
 import re
-import tomllib
 
 from devcluster.images import PRODUCT_IMAGES
 from devcluster.paths import ROOT
 from devcluster.shell import run
-from tests.support.chart_objects import of_kind, rendered, use_helm
+from tests.support.chart_objects import VERSION, of_kind, rendered, use_helm
 from tests.support.locked_tools import conda_program
-
-VERSION = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
 
 
 def test_actionlint_and_shellcheck_accept_the_workflows():
