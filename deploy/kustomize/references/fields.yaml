@@ -48,6 +48,13 @@ nameReference:
       - {group: multienv.dev, kind: EnvPool, path: spec/template/spec/mcpServerEnvs/imagePullSecrets/name}
       - {group: multienv.dev, kind: MultiEnv, path: spec/mcpServerEnvs/tokenSecretRef/name}
       - {group: multienv.dev, kind: EnvPool, path: spec/template/spec/mcpServerEnvs/tokenSecretRef/name}
+      # A path cannot stand for every key of childEnvs: copy these for a computer of another name.
+      - {group: multienv.dev, kind: BrowserComputer, path: spec/vault/secretRefs/name}
+      - {group: multienv.dev, kind: MultiEnv, path: spec/childEnvs/chromium/envParams/vault/secretRefs/name}
+      - {group: multienv.dev, kind: EnvPool, path: spec/template/spec/childEnvs/chromium/envParams/vault/secretRefs/name}
+      - {group: multienv.dev, kind: BrowserComputer, path: spec/remote/secretRef/name}
+      - {group: multienv.dev, kind: MultiEnv, path: spec/childEnvs/chromium/envParams/remote/secretRef/name}
+      - {group: multienv.dev, kind: EnvPool, path: spec/template/spec/childEnvs/chromium/envParams/remote/secretRef/name}
   - kind: PersistentVolumeClaim
     fieldSpecs:
       - {group: multienv.dev, kind: MultiEnv, path: spec/websiteEnvs/volumes/persistentVolumeClaim/claimName}

@@ -65,6 +65,23 @@ def test_a_name_prefix_reaches_references_between_our_kinds(tmp_path):
     assert built["EnvSnapshot"]["spec"]["envRef"]["name"] == "a-env"
 
 
+def test_a_name_prefix_reaches_the_secrets_of_a_vault_and_of_a_hosted_browser(tmp_path):
+    def naming(secret):
+        return {"vault": {"secretRefs": [{"name": secret}]}, "remote": {"secretRef": {"name": secret}}}
+
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "key"}}
+    spec = {"childEnvs": {"chromium": {"envParams": naming("key")}}}
+    ours = (
+        world(**spec),
+        world(kind="EnvPool", template={"spec": spec}),
+        world(kind="BrowserComputer", **naming("key")),
+    )
+    built = built_with("kustomize/references", tmp_path, secret, *ours, namePrefix="a-")
+    assert built["BrowserComputer"]["spec"] == naming("a-key")
+    for spec in (built["MultiEnv"]["spec"], built["EnvPool"]["spec"]["template"]["spec"]):
+        assert spec["childEnvs"]["chromium"]["envParams"] == naming("a-key")
+
+
 def test_every_path_given_to_kustomize_is_a_field():
     fields = yaml.safe_load((ROOT / "deploy/kustomize/references/fields.yaml").read_bytes())
     crds = [yaml.load(path.read_bytes(), yaml.CSafeLoader)["spec"] for path in ROOT.glob("crds/*.yaml")]
@@ -72,7 +89,7 @@ def test_every_path_given_to_kustomize_is_a_field():
     for spec in [*fields["images"], *(spec for each in fields["nameReference"] for spec in each["fieldSpecs"])]:
         node = schemas[spec["kind"]]
         for name in spec["path"].split("/"):
-            node = node.get("items", node)["properties"][name]
+            node = node.get("additionalProperties") or node.get("items", node)["properties"][name]
         assert node["type"] == "string"
 
 
