@@ -62,9 +62,9 @@ def install_conda(packages: Mapping[str, list[str]], suffix: str = "") -> None:
             shutil.rmtree(prefix, ignore_errors=True)
             run("micromamba", "create", "--yes", "-p", prefix, "--override-channels", "-c", "conda-forge", *packages)
             complete.touch()
-    BIN.mkdir(parents=True, exist_ok=True)
-    for program in programs:
-        link, target = BIN / (program + suffix), prefix / "bin" / program
-        if link.resolve() != target.resolve():
-            link.unlink(missing_ok=True)
-            link.symlink_to(target)
+        BIN.mkdir(parents=True, exist_ok=True)
+        for program in programs:
+            link, target = BIN / (program + suffix), prefix / "bin" / program
+            if link.resolve() != target.resolve():
+                link.unlink(missing_ok=True)
+                link.symlink_to(target)
