@@ -4,18 +4,14 @@ import json
 from contextlib import suppress
 
 import pytest
-import yaml
 
-from devcluster.paths import ROOT
 from devcluster.shell import ClusterError
 from multienv.api import names
 from tests.support.agent import Agent
-from tests.support.namespace import child, condition, eventually, python_child, world
+from tests.support.namespace import LIVE, NOWHERE, child, condition, eventually, python_child, sample, world
 from tests.support.scripts import KILL_CHROMIUM
 
 PICK = names.WEBSITE_BROWSER_ANNOTATION
-LIVE = {"name": "manual", "live": True, "domains": ["docs.example.com"]}
-NOWHERE = {"nodeSelector": {"multienv.test/node": "none"}}
 ABROAD = {"build": "Full", "locale": "de-DE", "timeZone": "Asia/Tokyo", "viewport": {"width": 900, "height": 700}}
 # Only the full build has plugins, for PDF.
 TRAITS = "[navigator.language, Intl.DateTimeFormat().resolvedOptions().timeZone, innerWidth, navigator.plugins.length > 0].join()"  # noqa: E501
@@ -33,10 +29,6 @@ app = web.Application()
 app.add_routes([web.get("/", page), web.get("/broken", page)])
 web.run_app(app, port=8000)
 """
-
-
-def sample(name):
-    return yaml.safe_load((ROOT / f"crds/samples/{name}.yaml").read_bytes())
 
 
 def unscheduled(name, pick=None, **spec):

@@ -1,19 +1,15 @@
 """What a spec declares for a working browser reaches its pods, and the command reaches all of it."""
 
 import os
-import signal
-import subprocess
-import sys
-import urllib.request
-from functools import partial
 
 import pytest
 
 from multienv.client import ToolRefused
 from tests.support.agent import Agent
+from tests.support.command import command_line, multienv, tunnelling
+from tests.support.loopback import fetch
 from tests.support.namespace import DEMO, eventually, world
 
-COMMAND = [sys.executable, "-m", "multienv.cli"]
 SHOP = {"name": "shop", "image": DEMO, "args": ["shop"]}
 
 
@@ -26,7 +22,7 @@ def env(module_ns, module_client):
 
 
 def test_access_and_the_viewport_change_with_no_new_pod_or_episode(module_ns, env):
-    agent, pods = Agent(env), {pod["metadata"]["uid"] for pod in module_ns.pods("env").values()}
+    agent, pods = Agent(env), module_ns.pod_uids("env")
     assert "Desk Lamp" in env.call("chromium_computer_snapshot", role="observer").text
     with pytest.raises(ToolRefused, match="the role observer is ReadOnly"):
         env.call("chromium_computer_key", {"key": "Enter"}, role="observer")
@@ -37,47 +33,31 @@ def test_access_and_the_viewport_change_with_no_new_pod_or_episode(module_ns, en
     with pytest.raises(ToolRefused, match="Input is in disabledCapabilities"):
         agent.attempt("key", key="Enter")
     eventually("the new viewport", lambda: agent.evaluate("innerWidth") == "700")
-    assert {pod["metadata"]["uid"] for pod in module_ns.pods("env").values()} == pods
+    assert module_ns.pod_uids("env") == pods
 
 
 def test_the_command_moves_files_and_saves_a_video(env, tmp_path):
-    def multienv(*arguments):
-        done = subprocess.run([*COMMAND, "-n", env.namespace, *arguments], capture_output=True, cwd=tmp_path)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
+    def printed(*arguments):
+        return multienv(env.namespace, *arguments, cwd=tmp_path, text=False).stdout
 
     (tmp_path / "list.csv").write_bytes(b"lamp,1\r\n")
-    multienv("upload", "env", "list.csv", "--as", "order.csv")
-    assert multienv("files", "env").split()[4:] == [b"order.csv", b"upload", b"complete", b"8"]
-    multienv("download", "env", "order.csv")
+    printed("upload", "env", "list.csv", "--as", "order.csv")
+    assert printed("files", "env").split()[4:] == [b"order.csv", b"upload", b"complete", b"8"]
+    printed("download", "env", "order.csv")
     assert (tmp_path / "order.csv").read_bytes() == b"lamp,1\r\n"
 
     env.reset()
     assert env.files() == []
     video = env.recordings(episode=1)[-1]
-    assert multienv("recordings", "env", video.id, "-")[4:8] == b"ftyp"
+    assert printed("recordings", "env", video.id, "-")[4:8] == b"ftyp"
 
 
 def test_view_opens_a_link_that_ends_with_the_command(env, tmp_path):
     opener = tmp_path / "browser"
     opener.write_text(f'#!/bin/sh\nprintf %s "$1" >{tmp_path}/opened\n')
     opener.chmod(0o755)
-    with subprocess.Popen(
-        [*COMMAND, "view", "env", "-n", env.namespace],
-        env=os.environ | {"BROWSER": str(opener)},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=partial(signal.signal, signal.SIGINT, signal.SIG_DFL),  # as on a terminal
-    ) as process:
-        try:
-            assert "Ctrl-C" in process.stderr.readline()
-            url = process.stdout.readline().strip()
-            assert (tmp_path / "opened").read_text() == url
-            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=60) as page:
-                assert b"Take over" in page.read()
-            process.send_signal(signal.SIGINT)
-            assert process.wait(30) == 0
-        finally:
-            process.kill()
+    with tunnelling(command_line(env.namespace, "view", "env"), os.environ | {"BROWSER": str(opener)}) as output:
+        url = output.readline().strip()
+        assert (tmp_path / "opened").read_text() == url
+        assert b"Take over" in fetch(url)
     assert [link.state for link in env.links()] == ["revoked"]

@@ -3,12 +3,12 @@
 import asyncio
 import json
 import subprocess
-import sys
 
 import pytest
 from playwright.async_api import Error, async_playwright
 
 from multienv.client import AsyncCluster
+from tests.support.command import command_line
 from tests.support.namespace import PATIENCE, SHOP, condition, eventually, world
 
 PUBLIC_URL = "https://envs.test/teams/desk"
@@ -65,7 +65,7 @@ async def test_playwright_borrows_the_browser_through_the_tunnel_until_a_reset(m
 
 
 async def test_the_command_prints_an_address_that_works_while_it_runs(module_ns, service, chromium):
-    command = [sys.executable, "-m", "multienv.cli", "cdp", "desk", "-n", module_ns.name]
+    command = command_line(module_ns.name, "cdp", "desk")
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:  # noqa: ASYNC220
         try:
             async with await chromium.connect_over_cdp(process.stdout.readline().strip()) as browser:

@@ -32,7 +32,8 @@ from multienv.client import (
 )
 from multienv.client.tunnel import Tunnel
 from multienv.runtime.kube import Kube, KubeError
-from tests.support.namespace import MAIL, RESTRICTED, child, eventually, python_child, world
+from tests.support.monday import subjects
+from tests.support.namespace import MAIL, NOWHERE, RESTRICTED, child, eventually, python_child, world
 
 OFFICE = Path(__file__).parents[2] / "crds/samples/office.yaml"
 LETTER = {"to": "boss@mail.test", "subject": "Lamp", "body": "It is ordered."}
@@ -79,10 +80,6 @@ print(json.dumps({"apiVersion": "client.authentication.k8s.io/v1", "kind": "Exec
 """
 
 
-def subjects(parts):
-    return [message["subject"] for message in parts[0]["data"]["messages"]]
-
-
 @pytest.fixture
 async def kube(namespace):
     async with Kube.connect("client-test") as connection:
@@ -110,7 +107,7 @@ def test_an_episode_from_deploy_to_delete(namespace):
 
     with Cluster(namespace) as cluster:
         env = cluster.attach("desk")
-        assert subjects(env.data("mail")) == ["Lamp"]
+        assert subjects(env) == ["Lamp"]
         assert env.data("shop")[0]["data"]["products"]
         assert "send_mail" in [event.get("tool_name") for event in env.trajectory()]
         with pytest.raises(UsageError, match="a part of the MultiEnv desk"):
@@ -118,7 +115,7 @@ def test_an_episode_from_deploy_to_delete(namespace):
 
         episode = env.status().episode.number
         assert env.reset().episode.number == episode + 1
-        assert subjects(env.data("mail")) == []
+        assert subjects(env) == []
         assert not env.call("list_mail").is_error
 
         assert env.close().phase == "Closed"
@@ -179,7 +176,7 @@ async def test_a_deploy_that_cannot_end_says_why_and_a_mended_one_ends(cluster, 
     stalled["metadata"]["annotations"] = {names.WEBSITE_BROWSER_ANNOTATION: "chromium"}
     assert (await (await cluster.deploy(stalled)).status()).browser.name == "chromium"
 
-    env = await cluster.deploy(world("stuck", mcpServerEnvs=[MAIL | {"nodeSelector": {"no": "node"}}]), wait=False)
+    env = await cluster.deploy(world("stuck", mcpServerEnvs=[MAIL | NOWHERE]), wait=False)
     ns.wait("stuck", lambda status: child(status, "mail").get("reason") == "Unschedulable")
     with pytest.raises(WaitTimeout, match=r"mail is not ready \(Unschedulable\)"):
         await env.wait_ready(timeout=2)

@@ -9,6 +9,7 @@ import pytest
 from multienv.api import names
 from multienv.client import EnvClosed
 from tests.support.agent import Agent
+from tests.support.command import multienv
 from tests.support.monday import send, subjects
 from tests.support.namespace import MAIL, eventually, world
 
@@ -58,7 +59,7 @@ def test_close_frees_the_pods_and_keeps_the_record_and_open_begins_a_new_episode
         with pytest.raises(EnvClosed):
             verb()
 
-    subprocess.run([sys.executable, "-m", "multienv.cli", "-n", module_ns.name, "open", "desk"], check=True)
+    multienv(module_ns.name, "open", "desk")
     assert desk.status().episode.number == episode.number + 1
     assert agent.evaluate("window.name === ''") == "true"
 

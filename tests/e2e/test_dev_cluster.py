@@ -3,16 +3,15 @@
 import json
 import signal
 import subprocess
-import uuid
 
 import pytest
 
 from devcluster.images import BASE, PRODUCT_IMAGES
-from devcluster.paths import BIN, KUBECONFIG, ROOT
+from devcluster.paths import ROOT
 from devcluster.shell import run, succeeds, wait_for
+from tests.support.namespace import RESTRICTED, Namespace
 
 CLUSTER = ROOT / "hack/cluster"
-KUBECTL = [BIN / "kubectl" if (BIN / "kubectl").exists() else "kubectl", "--kubeconfig", KUBECONFIG]
 
 SERVE = """
 import socket, time
@@ -38,32 +37,18 @@ for root in filter(None, sys.path):
 """
 
 
-class Namespace:
-    def __init__(self):
-        self.name = f"dev-cluster-{uuid.uuid4().hex[:8]}"
-        self.kubectl("create", "namespace", self.name)
-        self.kubectl("label", "namespace", self.name, "pod-security.kubernetes.io/enforce=restricted")
-        wait_for("the service account", lambda: self.kubectl("get", "serviceaccounts", "-oname"))
+class Space(Namespace):
+    """A namespace of plain pods, with no env."""
 
-    def kubectl(self, *arguments, stdin=""):
-        return run(*KUBECTL, "--namespace", self.name, *arguments, stdin=stdin).strip()
-
-    def apply(self, api_version, kind, name, spec):
+    def declare(self, api_version, kind, name, spec):
         metadata = {"name": name, "labels": {"app": name}}
-        manifest = {"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec}
-        self.kubectl("apply", "-f-", stdin=json.dumps(manifest))
+        self.apply({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec})
 
     def start(self, name, *python, image=BASE, container=None, **spec):
-        security = {
-            "allowPrivilegeEscalation": False,
-            "capabilities": {"drop": ["ALL"]},
-            "readOnlyRootFilesystem": True,
-            "runAsNonRoot": True,
-            "seccompProfile": {"type": "RuntimeDefault"},
-        }
+        security = RESTRICTED | {"readOnlyRootFilesystem": True}
         main = {"name": "main", "image": image, "command": ["python3", "-c", *python], "securityContext": security}
         spec |= {"restartPolicy": "Never", "terminationGracePeriodSeconds": 1}
-        self.apply("v1", "Pod", name, {"containers": [main | (container or {})], **spec})
+        self.declare("v1", "Pod", name, {"containers": [main | (container or {})], **spec})
 
     def output(self, name):
         def phase():
@@ -78,7 +63,9 @@ class Namespace:
         return self.kubectl("exec", pod, "--", "python3", "-c", CONNECT, host, str(port)) == "open"
 
     def policy(self, app, **rules):
-        self.apply("networking.k8s.io/v1", "NetworkPolicy", app, {"podSelector": {"matchLabels": {"app": app}}} | rules)
+        self.declare(
+            "networking.k8s.io/v1", "NetworkPolicy", app, {"podSelector": {"matchLabels": {"app": app}}} | rules
+        )
 
     def address(self, service, namespace=None):
         return self.kubectl("get", "service", service, "-n", namespace or self.name, "-ojsonpath={.spec.clusterIP}")
@@ -87,14 +74,14 @@ class Namespace:
 @pytest.fixture(scope="module")
 def shared():
     """Three pods that listen on two ports, one of them behind a Service."""
-    space = Namespace()
+    space = Space.create()
     try:
         probed = {"ports": [{"name": "main", "containerPort": 8000}]}
         probed["readinessProbe"] = {"tcpSocket": {"port": 8001}, "periodSeconds": 1}
         for name in ("server", "friend", "stranger"):
             space.start(name, SERVE, container=probed)
         ports = [{"name": f"p{port}", "port": port} for port in (8000, 8001)]
-        space.apply("v1", "Service", "server", {"selector": {"app": "server"}, "ports": ports})
+        space.declare("v1", "Service", "server", {"selector": {"app": "server"}, "ports": ports})
         space.kubectl("wait", "pods", "--all", "--for=condition=Ready", "--timeout=2m")
         yield space
     finally:
@@ -105,15 +92,8 @@ def shared():
 def space(shared):
     """The shared pods with no policy, known to reach one another."""
     shared.kubectl("delete", "networkpolicies", "--all")
-    connect = [
-        "exec",
-        "stranger",
-        "--",
-        "python3",
-        "-c",
-        "import socket; socket.create_connection(('server', 8001), 2)",
-    ]
-    wait_for("an open network", lambda: succeeds(*KUBECTL, "-n", shared.name, *connect))
+    connect = ["python3", "-c", "import socket; socket.create_connection(('server', 8001), 2)"]
+    wait_for("an open network", lambda: succeeds("kubectl", "-n", shared.name, "exec", "stranger", "--", *connect))
     return shared
 
 
@@ -181,7 +161,7 @@ def test_exec_passes_on_signals():
 
 def test_a_claim_binds_is_writable_and_is_reclaimed(shared):
     claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Mi"}}}
-    shared.apply("v1", "PersistentVolumeClaim", "data", claim)
+    shared.declare("v1", "PersistentVolumeClaim", "data", claim)
     mounted = {
         "container": {"volumeMounts": [{"name": "data", "mountPath": "/data"}]},
         "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}],

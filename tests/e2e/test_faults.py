@@ -1,14 +1,12 @@
 """A world that breaks says so, in status, in an Event and to the agent's harness, until it is reset."""
 
-import json
-
 import pytest
 
 from multienv.client import WorldBroken
 from tests.support.agent import Agent
 from tests.support.ledger import ledger, tell
 from tests.support.monday import send, subjects
-from tests.support.namespace import MAIL, condition, eventually, world
+from tests.support.namespace import MAIL, condition, eventually, ready_envs, world
 from tests.support.scripts import KILL_CHROMIUM
 
 
@@ -18,10 +16,7 @@ def envs(module_ns, module_client):
     module_ns.apply(
         world("frail", websiteEnvs=sites, mcpServerEnvs=[MAIL], browserEnvs=[]), world("desk", "BrowserComputer")
     )
-    envs = {name: module_client.attach(name) for name in ("frail", "desk")}
-    for env in envs.values():
-        env.wait_ready()
-    return envs
+    return ready_envs(module_client, "frail", "desk")
 
 
 @pytest.fixture
@@ -57,10 +52,7 @@ def test_a_crash_an_oom_kill_and_an_eviction_each_show_until_the_reset(module_ns
     assert (working.is_error, {fault.child for fault in working.faults}) == (False, {"crashing", "swelling"})
 
     send(frail, "lost")
-    pod = module_ns.pods("frail")["mail"]["metadata"]["name"]
-    eviction = json.dumps({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}})
-    path = f"/api/v1/namespaces/{module_ns.name}/pods/{pod}/eviction"
-    module_ns.kubectl("create", "--raw", path, "-f-", stdin=eviction)
+    module_ns.evict(module_ns.pods("frail")["mail"])
     await_fault(module_ns, frail, "mail", "Evicted")
     with pytest.raises(WorldBroken) as caught:
         frail.call("read_mail", {"id": "absent"})

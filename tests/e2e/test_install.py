@@ -9,7 +9,7 @@ from devcluster.shell import ClusterError, run, succeeds
 from multienv.api.names import ENV_LABEL, WEBSITE_BROWSER_ANNOTATION
 from tests.support.agent import Agent
 from tests.support.monday import send, subjects
-from tests.support.namespace import MAIL, OPERATOR, SHOP, condition, eventually, world
+from tests.support.namespace import MAIL, OPERATOR, SHOP, condition, env_snapshot, eventually, world
 from tests.support.release import borrowed_release
 
 OWNED = "pods,services,secrets,deployments,replicasets,networkpolicies"
@@ -28,10 +28,6 @@ def install_chart_of(manifest, ns, folder, timeout):
     run("helm", "install", "world", folder, "--namespace", ns.name, "--wait", f"--timeout={timeout}s")
 
 
-def uids(ns, env):
-    return {child: pod["metadata"]["uid"] for child, pod in ns.pods(env).items()}
-
-
 def test_helm_waits_until_an_env_is_ready_and_applying_it_again_changes_nothing(ns, client, tmp_path):
     manifest = world(mcpServerEnvs=[MAIL], roles=[{"name": "reader", "hiddenTools": ["send_mail"]}])
     install_chart_of(manifest, ns, tmp_path, timeout=120)
@@ -39,13 +35,13 @@ def test_helm_waits_until_an_env_is_ready_and_applying_it_again_changes_nothing(
 
     ns.reset("env")  # as a harness does: the token is in the object, and not in the manifest
     send(env := client.attach("env"), "Still here")
-    before, pods = ns.get("multienv", "env"), uids(ns, "env")
+    before, pods = ns.get("multienv", "env"), ns.pod_uids("env")
     for side in ("--server-side=false", "--server-side=false", "--server-side", "--server-side"):
         ns.kubectl("apply", side, "-f-", stdin=json.dumps(manifest))
     run("helm", "upgrade", "world", tmp_path, "--namespace", ns.name, "--wait")
     after = ns.get("multienv", "env")
     assert after["metadata"]["generation"] == before["metadata"]["generation"]
-    assert (after["spec"], after["status"], uids(ns, "env")) == (before["spec"], before["status"], pods)
+    assert (after["spec"], after["status"], ns.pod_uids("env")) == (before["spec"], before["status"], pods)
     assert "Still here" in subjects(env)
 
 
@@ -73,13 +69,13 @@ def test_an_upgrade_replaces_no_pod_and_fails_no_call_and_the_next_reset_takes_i
     env = client.deploy(world(mcpServerEnvs=[MAIL], browserEnvs=["chromium"]))
     agent, sent = Agent(env), []
     agent.evaluate("window.kept = 'all along'")
-    episode, pods, operators = ns.status("env")["episode"], uids(ns, "env"), set(release.pods())
+    episode, pods, operators = ns.status("env")["episode"], ns.pod_uids("env"), set(release.pods())
 
     def upgrade():
         memory = {"requests": {"memory": "200Mi"}}
         release.install(images={"pullPolicy": "Never"}, gatewayResources=memory, browserResources=memory)
         # A snapshot shows that the new operator has been at work on this env.
-        ns.deploy(world("after", "EnvSnapshot", envRef={"name": "env"}, children=["mail"]))
+        ns.deploy(env_snapshot("after", "env", children=["mail"]))
 
     with ThreadPoolExecutor() as pool:
         upgraded = pool.submit(upgrade)
@@ -93,14 +89,14 @@ def test_an_upgrade_replaces_no_pod_and_fails_no_call_and_the_next_reset_takes_i
         eventually("the upgrade", call_tools)
         upgraded.result()
     assert operators.isdisjoint(release.pods())
-    assert (ns.wait_phase("env")["episode"], uids(ns, "env")) == (episode, pods)
+    assert (ns.wait_phase("env")["episode"], ns.pod_uids("env")) == (episode, pods)
     assert set(sent) <= set(subjects(env))
 
     assert ns.reset("env")["phase"] == "Ready"
     for child in ("gateway", "chromium"):
         container = ns.pods("env")[child]["spec"]["containers"][0]
         assert (container["imagePullPolicy"], container["resources"]["requests"]["memory"]) == ("Never", "200Mi")
-    assert uids(ns, "env")["mail"] == pods["mail"]
+    assert ns.pod_uids("env")["mail"] == pods["mail"]
     send(env, "After the reset")
 
 
@@ -113,7 +109,7 @@ def test_envs_go_before_or_after_an_uninstall_and_a_reinstall_opens_their_snapsh
     ns.apply(world("before"))
     env = client.deploy(world("after", mcpServerEnvs=[MAIL]))
     send(env, "Before the uninstall")
-    ns.deploy(world("kept", "EnvSnapshot", envRef={"name": "after"}))
+    ns.deploy(env_snapshot("kept", "after"))
     ns.wait_phase("before")
     delete("before")
 

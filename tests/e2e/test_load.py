@@ -1,25 +1,19 @@
 """A universe seeds the world, and a bad one erases nothing."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 
 from multienv.client import ResetFailed, UniverseRefused
 from tests.support.agent import Agent
+from tests.support.command import multienv
 from tests.support.ledger import PLAIN
 from tests.support.monday import MONDAY, send, subjects
-from tests.support.namespace import MAIL, condition, world
+from tests.support.namespace import MAIL, condition, config_map, world
 
 
 def mailbox(subject):
     return {"messages": [{"id": "one", "subject": subject}]}
-
-
-def config_map(name, **entries):
-    data = {f"{child}.json": entry if isinstance(entry, str) else json.dumps(entry) for child, entry in entries.items()}
-    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data}
 
 
 @pytest.fixture(scope="module")
@@ -81,8 +75,7 @@ def test_the_command_loads_a_folder_as_windows_saves_it_and_a_playwright_state(m
     storage = [{"origin": "https://shop.test", "localStorage": [{"name": "day", "value": "Tuesday"}]}]
     (tmp_path / "auth.json").write_text(json.dumps({"cookies": [cookie], "origins": storage}), "utf-8-sig")
 
-    command = [sys.executable, "-m", "multienv.cli", "-n", module_ns.name, "load", "office"]
-    subprocess.run([*command, "tuesday", "chromium=auth.json"], cwd=tmp_path, check=True)
+    multienv(module_ns.name, "load", "office", "tuesday", "chromium=auth.json", cwd=tmp_path)
 
     assert subjects(office) == ["Grüße"]
     assert Agent(office).evaluate("localStorage.day + document.cookie") == "Tuesdayseen=1"

@@ -200,8 +200,7 @@ def test_a_name_that_moves_to_an_address_outside_allow_cidrs_is_refused(module_n
 
 def test_host_rules_change_with_no_new_pod_or_episode(module_ns, net, set_rules):
     def identity():
-        pods = {child: pod["metadata"]["uid"] for child, pod in module_ns.pods("sealed").items()}
-        return pods, module_ns.status("sealed")["episode"]
+        return module_ns.pod_uids("sealed"), module_ns.status("sealed")["episode"]
 
     before, host = identity(), net.name("late")
     url = f"http://{host}:{PORT}/"

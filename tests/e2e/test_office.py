@@ -13,9 +13,9 @@ from tests.support.namespace import (
     OPERATOR,
     build_test_image,
     condition,
-    office,
     operator_pods,
     python_child,
+    sample,
     world,
 )
 
@@ -53,7 +53,7 @@ def envs(module_ns):
     wiki = {"name": "wiki", "image": build_test_image("dokuwiki"), "port": 8080, "domains": ["wiki.test"]}
     sites = [wiki | {"readOnlyRootFilesystem": True}, python_child("streams", STREAMS, peers=["mail"])]
     patient = {"chromium": {"envParams": {"limits": {"actionTimeoutSeconds": 100}}}}  # one action sends 20 MB
-    module_ns.apply(office(), world("other", websiteEnvs=sites, mcpServerEnvs=[MAIL], childEnvs=patient))
+    module_ns.apply(sample("office"), world("other", websiteEnvs=sites, mcpServerEnvs=[MAIL], childEnvs=patient))
     return {name: module_ns.wait_phase(name) for name in ("office", "other")}
 
 
@@ -85,7 +85,7 @@ def test_status_tells_a_dashboard_all_about_the_world(module_ns, envs):
 
 def test_the_operator_leaves_the_users_half_alone(module_ns, envs):
     stored = module_ns.get("multienv", "office")
-    assert stored["spec"] == office()["spec"]
+    assert stored["spec"] == sample("office")["spec"]
     assert stored["metadata"]["annotations"].keys() == {"kubectl.kubernetes.io/last-applied-configuration"}
     assert stored["metadata"].keys().isdisjoint({"labels", "finalizers"})
 

@@ -4,13 +4,21 @@ One env is parked at each step: by a child that holds a call, or by an admission
 that would end the step. Then the operator is killed, once for all of them.
 """
 
-import json
 from functools import partial
 
 import pytest
 
 from multienv.api import names
-from tests.support.namespace import OPERATOR, eventually, kill_operator, only_operator, python_child, world
+from tests.support.namespace import (
+    OPERATOR,
+    config_map,
+    env_snapshot,
+    eventually,
+    kill_operator,
+    only_operator,
+    python_child,
+    world,
+)
 
 pytestmark = pytest.mark.alone
 
@@ -88,15 +96,6 @@ def trap(module_ns):
     module_ns.kubectl("delete", ",".join(kinds), module_ns.name)
 
 
-def universe(name):
-    return {
-        "apiVersion": "v1",
-        "kind": "ConfigMap",
-        "metadata": {"name": name},
-        "data": {"keeper.json": json.dumps({"notes": [name]})},
-    }
-
-
 def hold(ns, step, calls):
     source = (
         "import pathlib, sys; pathlib.Path('/tmp/held').unlink(True); pathlib.Path('/tmp/hold').write_text(sys.argv[1])"
@@ -153,7 +152,7 @@ def assert_all_at(ns, client, history, holding):
 
 
 def test_a_start(trap, module_client):
-    trap.apply(universe("monday"))
+    trap.apply(config_map("monday", keeper={"notes": ["monday"]}))
     for step in STEPS:
         keeper = python_child(
             "keeper", KEEPER, env=[{"name": "HOLD", "value": CALLS.get(step, "").removesuffix(" data/get")}]
@@ -181,8 +180,7 @@ def test_a_reset(trap, module_client):
 def test_a_snapshot(trap, module_client):
     leave_a_mark(module_client)
     park(trap)
-    kind = {"apiVersion": names.API_VERSION, "kind": "EnvSnapshot"}
-    trap.apply(*(kind | {"metadata": {"name": step}, "spec": {"envRef": {"name": step}}} for step in STEPS))
+    trap.apply(*(env_snapshot(step, step) for step in STEPS))
     kill_the_operator_once_all_are_parked(trap)
     for step in STEPS:
         assert "keeper" in [each["name"] for each in trap.wait_phase(step, kind="envsnapshot")["captured"]]

@@ -3,21 +3,19 @@
 import asyncio
 
 import pytest
-import yaml
 
-from devcluster.paths import ROOT
 from examples import batch
 from multienv.client import AsyncCluster
 from tests.support.agent import Agent
 from tests.support.monday import records, send, subjects
-from tests.support.namespace import eventually
+from tests.support.namespace import eventually, sample
 
 HOLDINGS = "[document.cookie, {...localStorage}, {...sessionStorage}, history.length]"
 
 
 @pytest.fixture(scope="module")
 def offices(module_ns):
-    manifest = yaml.safe_load((ROOT / "crds/samples/pool.yaml").read_bytes())
+    manifest = sample("pool")
     manifest["spec"] |= {"replicas": 1, "maxReplicas": 1}
     manifest["spec"]["template"]["spec"]["childEnvs"]["chromium"]["envParams"]["recordings"] = {"mode": "OnRequest"}
     module_ns.deploy(manifest)

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import subprocess
 import urllib.error
 import urllib.request
 
@@ -12,8 +11,9 @@ from devcluster.shell import ClusterError
 from multienv.api import names
 from multienv.client import AsyncCluster, ClaimLost, EnvNotFound, EnvStalled, WaitTimeout
 from tests.support import argo_lua
+from tests.support.command import multienv
 from tests.support.monday import send, subjects
-from tests.support.namespace import MAIL, condition, eventually, world
+from tests.support.namespace import MAIL, condition, env_snapshot, eventually
 from tests.support.pools import claim, counts, members, pool
 
 UNIVERSE = {"messages": [{"id": "request", "sender": "manager@mail.test", "subject": "Staplers", "body": "."}]}
@@ -28,13 +28,6 @@ def one(module_ns):
 
 def phase_of(ns, name, phase):
     return ns.wait_phase(name, phase, "envclaim")
-
-
-def evict(ns, pod):
-    name = pod["metadata"]["name"]
-    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name, "namespace": ns.name}}
-    path = f"/api/v1/namespaces/{ns.name}/pods/{name}/eviction?dryRun=All"
-    ns.kubectl("create", "--raw", path, "-f-", stdin=json.dumps(eviction))
 
 
 def test_claims_queue_in_order_say_so_and_are_served_in_turn(one):
@@ -70,9 +63,9 @@ def test_claimed_pods_cannot_be_evicted_and_free_ones_can(one, module_client):
         eventually("the marks", lambda: marks() == {"false"} and one.list("pdb"))
         for pod in one.pods(env.name).values():
             with pytest.raises(ClusterError, match="disruption budget"):
-                evict(one, pod)
+                one.evict(pod, dry_run=True)
     eventually("the marks to go", lambda: marks() == {None} and not one.list("pdb"))
-    evict(one, one.pods(env.name)["mail"])
+    one.evict(one.pods(env.name)["mail"], dry_run=True)
 
 
 def test_nothing_of_the_last_holders_works_or_remains(one, module_client):
@@ -135,7 +128,7 @@ async def test_a_claim_that_times_out_or_is_cancelled_leaves_the_queue(one):
 def test_ctrl_c_releases_and_a_receipt_that_was_asked_for_comes_first(one, module_client):
     with pytest.raises(KeyboardInterrupt), module_client.claim("one") as env:  # noqa: PT012
         send(env, "Last words")
-        one.apply(world("last", "EnvSnapshot", envRef={"name": env.name}, receipt=True))
+        one.apply(env_snapshot("last", env.name, receipt=True))
         raise KeyboardInterrupt
     assert one.list("envclaims") == []
     assert "Last words" in str(module_client.receipt("last").data)
@@ -238,18 +231,16 @@ def test_a_mistake_is_refused_at_apply(module_ns, manifest, words):
 
 
 def test_the_command_claims_drives_and_releases(one):
-    def multienv(*arguments):
-        done = subprocess.run(["multienv", "-n", one.name, *arguments], capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        return done.stdout.strip()
+    def printed(*arguments):
+        return multienv(one.name, *arguments).stdout.strip()
 
-    held = multienv("claim", "one", "--holder", "a shell")
+    held = printed("claim", "one", "--holder", "a shell")
     assert one.get(*held.split("/"))["spec"]["holder"] == "a shell"
-    multienv("call", held, "send_mail", "to=boss@mail.test", "subject=From a shell", "body=.")
-    multienv("renew", held)
-    assert "Scorable: yes" in " ".join(multienv("receipt", held, "--keep", "kept").split())
-    multienv("release", held)
-    kept = json.loads(multienv("receipt", "envsnapshot/kept", "-ojson"))
+    printed("call", held, "send_mail", "to=boss@mail.test", "subject=From a shell", "body=.")
+    printed("renew", held)
+    assert "Scorable: yes" in " ".join(printed("receipt", held, "--keep", "kept").split())
+    printed("release", held)
+    kept = json.loads(printed("receipt", "envsnapshot/kept", "-ojson"))
     assert (f"envclaim/{kept['claim']}", kept["pool"]) == (held, "one")
     assert "From a shell" in str(kept["data"]["mail"])
     assert one.list("multienvs", names.CLAIM_LABEL) == []

@@ -15,9 +15,9 @@ from tests.support.namespace import (
     child,
     condition,
     eventually,
-    office,
     operator_down,
     python_child,
+    sample,
     world,
 )
 
@@ -30,7 +30,7 @@ def uid(item):
 
 @pytest.fixture(scope="module")
 def kept(module_ns):
-    manifest = office()
+    manifest = sample("office")
     manifest["metadata"]["labels"] = {"app.kubernetes.io/instance": "tracked-by-argo"}
     module_ns.deploy(manifest)
     return module_ns

@@ -6,9 +6,8 @@ import pytest
 import yaml
 
 from devcluster.paths import ROOT
-from tests.support.namespace import MAIL, SHOP, world
+from tests.support.namespace import LIVE, MAIL, SHOP, world
 
-LIVE = {"name": "manual", "live": True, "domains": ["docs.example.com"]}
 NO_HOST_RULES = ["https://a.test", "a.test/path", "a.*.test", "*", "a..test", "a.test:0", "a test", ""]
 
 

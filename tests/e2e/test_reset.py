@@ -1,7 +1,6 @@
 """A reset leaves nothing of the last episode, whatever state that was in."""
 
 import json
-import urllib.request
 import uuid
 
 import pytest
@@ -11,8 +10,9 @@ from multienv.api import names
 from multienv.client import ResetFailed
 from tests.support.agent import Agent
 from tests.support.ledger import ledger, tell
+from tests.support.loopback import fetch
 from tests.support.monday import check_out, monday, records, send, subjects
-from tests.support.namespace import MAIL, OPERATOR, eventually, operator_pods, world
+from tests.support.namespace import MAIL, OPERATOR, eventually, operator_pods, ready_envs, world
 from tests.support.scripts import FOOTPRINT
 
 LEAVE_TRACES = """(async () => {
@@ -39,7 +39,6 @@ HANG = """void setTimeout(() => {
   signal.send();
   for (;;);
 }, 500)"""
-# Run in a pod: what its container's processes hold, this one aside.
 
 
 @pytest.fixture(scope="module")
@@ -49,10 +48,7 @@ def envs(module_ns, module_client):
     office["spec"]["websiteEnvs"].append(ledger())
     office["spec"]["roles"] = [{"name": "reader", "hiddenTools": ["send_mail"]}]
     module_ns.apply(universe, office, world("small", websiteEnvs=[ledger()], mcpServerEnvs=[MAIL], browserEnvs=[]))
-    envs = {name: module_client.attach(name) for name in ("office", "small")}
-    for env in envs.values():
-        env.wait_ready()
-    return envs
+    return ready_envs(module_client, "office", "small")
 
 
 @pytest.fixture
@@ -102,9 +98,7 @@ def test_a_reset_reaches_every_child_in_place_and_reports_on_each(module_ns, off
 
 def test_nothing_that_a_page_stored_is_left(office):
     def downloads():
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with opener.open(office.cdp().http_url.rstrip("/") + "/downloads/", timeout=60) as response:
-            return json.load(response)
+        return json.loads(fetch(office.cdp().http_url.rstrip("/") + "/downloads/"))
 
     agent = Agent(office)
     agent.visit("https://ledger.test/")

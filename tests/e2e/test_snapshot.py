@@ -2,20 +2,15 @@
 
 import json
 import re
-import subprocess
-import sys
 
 import pytest
 
 from multienv.client import SnapshotFailed, UsageError
 from tests.support.agent import Agent
+from tests.support.command import multienv
 from tests.support.ledger import PLAIN, ledger, tell
 from tests.support.monday import MONDAY, check_out, records, send, subjects
-from tests.support.namespace import MAIL, condition, eventually, world
-
-
-def env_snapshot(name, env, **spec):
-    return world(name, "EnvSnapshot", envRef={"name": env}, **spec)
+from tests.support.namespace import MAIL, condition, env_snapshot, eventually, ready_envs, world
 
 
 def starting_from(snapshot):
@@ -28,10 +23,7 @@ def envs(module_ns, module_client):
         world("post", websiteEnvs=[ledger()], mcpServerEnvs=[MAIL], browserEnvs=[]),
         world("desk", "BrowserComputer"),
     )
-    envs = {"office": module_client.deploy(MONDAY)} | {name: module_client.attach(name) for name in ("post", "desk")}
-    for env in envs.values():
-        env.wait_ready()
-    return envs
+    return {"office": module_client.deploy(MONDAY)} | ready_envs(module_client, "post", "desk")
 
 
 @pytest.fixture
@@ -140,16 +132,15 @@ def test_a_snapshot_asked_for_just_before_an_episode_ends_holds_that_episode(mod
 
 
 def test_the_command_names_what_it_could_not_capture_and_forks(module_ns, module_client):
-    def multienv(*arguments):
-        command = [sys.executable, "-m", "multienv.cli", "-n", module_ns.name, *arguments]
-        return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    def printed(*arguments):
+        return multienv(module_ns.name, *arguments).stdout
 
     env = module_client.deploy(world("mixed", mcpServerEnvs=[MAIL], websiteEnvs=[PLAIN], browserEnvs=[]))
     send(env, "copied")
     assert re.search(
-        r"mail +Data +\d+ +sha256:.*Not captured: +plain: .*no data plane", multienv("snapshot", "mixed"), re.S
+        r"mail +Data +\d+ +sha256:.*Not captured: +plain: .*no data plane", printed("snapshot", "mixed"), re.S
     )
-    (fork,) = json.loads(multienv("fork", "mixed", "copy", "-o", "json"))["forks"]
+    (fork,) = json.loads(printed("fork", "mixed", "copy", "-o", "json"))["forks"]
     assert (fork["name"], fork["status"]["phase"]) == ("copy", "Ready")
     assert subjects(module_client.attach("copy")) == ["copied"]
     for names, cause in ((["copy"], "already"), (["Copy"], "lower-case"), ([], "a name of its own")):

@@ -19,9 +19,9 @@ from tests.support.namespace import (
     python_child,
     world,
 )
+from tests.support.scripts import IDLE
 
 GIB = 2**30
-IDLE = "import http.server as h; h.test(h.BaseHTTPRequestHandler, port=8000, bind='0.0.0.0')"
 HOOKED = """
 from aiohttp import web
 notes = []

@@ -3,8 +3,6 @@
 import hashlib
 import json
 import random
-import subprocess
-import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -12,6 +10,8 @@ import pytest
 from multienv.api.store_settings import StoreSettings
 from multienv.api.wire import transfer as wire
 from multienv.client import ClusterError, EnvNotFound, TransferFailed, UsageError
+from tests.support.command import multienv
+from tests.support.monday import send
 from tests.support.namespace import MAIL, OPERATOR, condition, eventually, operator_down, world
 from tests.support.store import members_of, packed
 
@@ -53,17 +53,8 @@ def snapshot(ns, name, **spec):
     return ns.deploy(world(name, "EnvSnapshot", **spec or {"envRef": {"name": "source"}}))
 
 
-def send(env, subject):
-    assert not env.call("send_mail", {"to": "team@mail.test", "subject": subject, "body": "Hello."}).is_error
-
-
 def has_mail(env, subject):
     return subject in json.dumps(env.data("mail"))
-
-
-def multienv(ns, *arguments):
-    command = [sys.executable, "-m", "multienv.cli", "-n", ns.name, *map(str, arguments)]
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -83,12 +74,12 @@ def exported(module_ns, module_client, tmp_path_factory):
 def test_a_snapshot_is_exported_deleted_imported_elsewhere_and_started_from(module_ns, ns, client, tmp_path):
     taken = snapshot(module_ns, "monday")
     assert "Before the snapshot" not in in_operator(f"print(open('{folder(module_ns, taken)}/{PART}', 'rb').read())")
-    multienv(module_ns, "export", "monday", "-f", path := tmp_path / "monday.tar")
+    multienv(module_ns.name, "export", "monday", "-f", path := tmp_path / "monday.tar")
     assert "transfer" not in json.dumps(module_ns.get(SNAPSHOT, "monday")["metadata"].get("annotations"))
     module_ns.kubectl("delete", SNAPSHOT, "monday")
     eventually("its data to go", lambda: not stored(module_ns, taken))
 
-    imported = json.loads(multienv(ns, "import", "copy", "-f", path, "-ojson"))
+    imported = json.loads(multienv(ns.name, "import", "copy", "-f", path, "-ojson").stdout)
     assert (imported["phase"], imported["captured"]) == ("Ready", taken["captured"])
     env = client.deploy(world(mcpServerEnvs=[MAIL], universe={"snapshotRef": {"name": "copy"}}))
     assert has_mail(env, "Before the snapshot")

@@ -2,10 +2,7 @@
 
 import pytest
 
-from multienv.api import names
-from tests.support.namespace import MAIL, child, condition, python_child, world
-
-NOWHERE = {"nodeSelector": {"no": "node"}}
+from tests.support.namespace import MAIL, NOWHERE, child, condition, env_snapshot, python_child, world
 
 
 @pytest.fixture(scope="module")
@@ -37,8 +34,7 @@ def test_a_fault_is_noted_while_a_bad_edit_stands(stuck, name, edit):
 
 def test_more_snapshots_than_history_holds_all_fail_and_let_a_close_through(stuck):
     stuck.kubectl("delete", "deployment", "unplannable-gateway", "--cascade=foreground")
-    kind = {"apiVersion": names.API_VERSION, "kind": "EnvSnapshot", "spec": {"envRef": {"name": "unplannable"}}}
-    stuck.apply(*(kind | {"metadata": {"name": f"take-{number}"}} for number in range(8)))
+    stuck.apply(*(env_snapshot(f"take-{number}", "unplannable") for number in range(8)))
     stuck.patch("unplannable", state="Closed")
     stuck.wait_phase("unplannable", "Closed")
     for number in range(8):

@@ -15,7 +15,7 @@ from multienv.client import ToolRefused
 from tests.support import argo_lua
 from tests.support.agent import Agent
 from tests.support.chart_objects import ALL_MONITORING, of_kind, rendered
-from tests.support.namespace import MAIL, eventually, world
+from tests.support.namespace import MAIL, env_snapshot, eventually, world
 from tests.support.pools import claim, pool
 from tests.support.prometheus import scraping
 
@@ -47,10 +47,6 @@ def press(ns, action, kind, name):
     ns.patch(name, kind, **argo_lua.action_patch(action, item))
 
 
-def snapshot(name, env):
-    return world(name, "EnvSnapshot", envRef={"name": env})
-
-
 @pytest.fixture(scope="module")
 def chart():
     return rendered(ALL_MONITORING | {"monitoring": ALL_MONITORING["monitoring"] | {"intervalSeconds": 1}})
@@ -71,8 +67,8 @@ def run(module_ns, module_client, chart, tmp_path_factory):
             world("lone", "BrowserComputer", state="Closed"),
             world("shut", state="Closed"),
             world("stuck", universe={"configMapRef": {"name": "absent"}}),
-            snapshot("waiting", "absent"),
-            snapshot("failing", "shut"),
+            env_snapshot("waiting", "absent"),
+            env_snapshot("failing", "shut"),
         )
         scraper = module_ns.run_pod("scraper")
         module_ns.wait_phase("env")
@@ -206,7 +202,7 @@ def test_the_close_and_open_actions_do_what_they_say_also_for_an_expired_env(mod
 
 
 def test_argo_cd_reads_every_status_of_the_run_as_its_phase_says(module_ns, run, history):
-    unseen = [world(), world(kind="BrowserComputer"), snapshot("unseen", "env")]
+    unseen = [world(), world(kind="BrowserComputer"), env_snapshot("unseen", "env")]
     created = module_ns.kubectl(
         "create",
         "--dry-run=server",

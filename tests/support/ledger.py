@@ -1,6 +1,7 @@
 """A site with a data plane that counts its resets and misbehaves on request, and pages that leave traces."""
 
 from tests.support.namespace import python_child
+from tests.support.scripts import IDLE
 
 _SOURCE = """
 import asyncio, os
@@ -52,7 +53,7 @@ web.run_app(app, port=8000, shutdown_timeout=0)
 """
 
 # For contrast, a site with no data plane.
-PLAIN = python_child("plain", "import http.server as h; h.test(h.BaseHTTPRequestHandler, port=8000, bind='0.0.0.0')")
+PLAIN = python_child("plain", IDLE)
 
 
 def ledger(name="ledger", **fields):

@@ -15,6 +15,8 @@ from multienv.api import names
 DEMO = "localhost/multienv/demo:dev"
 SHOP = {"name": "shop", "image": DEMO, "args": ["shop"], "domains": ["shop.test"]}
 MAIL = {"name": "mail", "image": DEMO, "args": ["mail"]}
+LIVE = {"name": "manual", "live": True, "domains": ["docs.example.com"]}
+NOWHERE = {"nodeSelector": {"multienv.test/node": "none"}}
 PATIENCE = 120
 RESTRICTED = {
     "allowPrivilegeEscalation": False,
@@ -38,12 +40,23 @@ with concurrent.futures.ThreadPoolExecutor(64) as pool:
 """
 
 
-def office():
-    return yaml.safe_load((ROOT / "crds/samples/office.yaml").read_bytes())
+def sample(name):
+    """A file of crds/samples that holds one object."""
+    return yaml.safe_load((ROOT / f"crds/samples/{name}.yaml").read_bytes())
 
 
 def world(name="env", kind="MultiEnv", **spec):
     return {"apiVersion": names.API_VERSION, "kind": kind, "metadata": {"name": name}, "spec": spec}
+
+
+def env_snapshot(name, env, **spec):
+    return world(name, "EnvSnapshot", envRef={"name": env}, **spec)
+
+
+def config_map(name, **entries):
+    """A universe. A child's entry is its file's text, or a value to write as JSON."""
+    data = {f"{child}.json": entry if isinstance(entry, str) else json.dumps(entry) for child, entry in entries.items()}
+    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data}
 
 
 def python_child(name, source, **fields):
@@ -66,6 +79,14 @@ def condition(status, kind):
 
 def child(status, name):
     return next((each for each in status.get("children", []) if each["name"] == name), {})
+
+
+def ready_envs(client, *wanted):
+    """Handles by name, once all are Ready."""
+    envs = {name: client.attach(name) for name in wanted}
+    for env in envs.values():
+        env.wait_ready()
+    return envs
 
 
 def build_test_image(name):
@@ -147,6 +168,15 @@ class Namespace:
             for pod in pods
             if "deletionTimestamp" not in pod["metadata"]
         }
+
+    def pod_uids(self, env):
+        return {child: pod["metadata"]["uid"] for child, pod in self.pods(env).items()}
+
+    def evict(self, pod, dry_run=False):
+        name = pod["metadata"]["name"]
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name, "namespace": self.name}}
+        path = f"/api/v1/namespaces/{self.name}/pods/{name}/eviction{'?dryRun=All' if dry_run else ''}"
+        self.kubectl("create", "--raw", path, "-f-", stdin=json.dumps(eviction))
 
     def python(self, pod, source, *arguments):
         """What a script prints in a pod."""

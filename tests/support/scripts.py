@@ -1,5 +1,7 @@
 """Scripts that tests run inside pods."""
 
+# Listens as a site, and serves nothing.
+IDLE = "import http.server as h; h.test(h.BaseHTTPRequestHandler, port=8000, bind='0.0.0.0')"
 # Kills Chromium, as a crash would.
 KILL_CHROMIUM = """
 import contextlib, glob, os, signal
@@ -9,6 +11,7 @@ for process in glob.glob("/proc/[0-9]*"):
             os.kill(int(os.path.basename(process)), signal.SIGKILL)
             print(process)
 """
+# What its container's processes hold, this one aside.
 FOOTPRINT = """
 import glob, json, os, re
 total = {"processes": 0, "kib": 0, "files": 0}

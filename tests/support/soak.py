@@ -6,12 +6,9 @@ import random
 from collections import Counter
 from contextlib import suppress
 
-import yaml
-
-from devcluster.paths import ROOT
 from devcluster.shell import ClusterError
 from multienv.client import AsyncCluster, WorldBroken
-from tests.support.namespace import OPERATOR, condition, eventually, kill_operator, only_operator
+from tests.support.namespace import OPERATOR, condition, eventually, kill_operator, only_operator, sample
 from tests.support.pools import counts, members
 from tests.support.scripts import FOOTPRINT, KILL_APP, KILL_CHROMIUM
 
@@ -41,7 +38,7 @@ class Soak:
     def __init__(self, ns, seed):
         self.ns, self.tally = ns, Counter()
         self._random = random.Random(seed)
-        manifest = yaml.safe_load((ROOT / "crds/samples/pool.yaml").read_bytes())
+        manifest = sample("pool")
         manifest["spec"] |= {"replicas": WORKERS, "maxReplicas": WORKERS}
         ns.deploy(manifest)
         self._spared = min(members(ns, "office"))

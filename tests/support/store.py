@@ -5,11 +5,9 @@ import io
 import json
 import os
 import shutil
-import socket
 import subprocess
 import tarfile
-import urllib.request
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from devcluster.paths import BIN
@@ -17,6 +15,8 @@ from devcluster.tools import S3_SERVER, install_conda
 from multienv.api.env_snapshot import SnapshotContents
 from multienv.controller.store import Place, Store
 from multienv.controller.store.keys import Keyring
+from tests.support.egress import free_port
+from tests.support.loopback import fetch
 from tests.support.namespace import eventually
 
 KEY = base64.b64encode(b"a test key that protects nothing")
@@ -84,11 +84,6 @@ def packed(path, members, mode="w"):
     return path
 
 
-def _free_ports(count):
-    with ExitStack() as sockets:
-        return [sockets.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
-
-
 @contextmanager
 def seaweedfs(folder):
     """The URL of an S3 server that has BUCKET and takes CREDENTIALS."""
@@ -97,7 +92,7 @@ def seaweedfs(folder):
     identity = {"name": "tester", "credentials": [{"accessKey": access_key, "secretKey": secret_key}]}
     (folder / "s3.json").write_text(json.dumps({"identities": [identity | {"actions": ["Admin"]}]}))
     flags = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
-    ports = dict(zip(flags, _free_ports(len(flags)), strict=True))
+    ports = {flag: free_port() for flag in flags}
     command = [
         shutil.which("weed", path=f"{BIN}:{os.environ['PATH']}"),
         *("server", "-s3", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"),
@@ -105,12 +100,12 @@ def seaweedfs(folder):
         *("-s3.config=s3.json", "-s3.port.iceberg=0", "-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"),
         *(f"-{flag}={port}" for flag, port in ports.items()),
     ]
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     url = f"http://127.0.0.1:{ports['s3.port']}"
 
     def answers(address, method):
         assert server.poll() is None, (folder / "log").read_text()[-2000:]
-        with suppress(OSError), direct.open(urllib.request.Request(address, method=method), timeout=10):
+        with suppress(OSError):
+            fetch(address, method=method, timeout=10)
             return True
 
     with (folder / "log").open("wb") as log, subprocess.Popen(command, cwd=folder, stdout=log, stderr=log) as server:
