@@ -1,9 +1,10 @@
 """The command's entry. The verbs import the client only when they run, which keeps `--help` quick."""
 
+import io
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
@@ -63,4 +64,6 @@ def _run() -> int:
 
 
 def main() -> None:
+    # A page's text may hold any character, which a locale's encoding may lack.
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8")
     sys.exit(int(_run()))

@@ -81,6 +81,11 @@ def test_an_error_is_one_line_with_its_cause(multienv, arguments, code, message)
     assert message in line
 
 
+def test_an_answer_is_utf_8_whatever_the_locales_encoding(multienv, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")  # as for a pipe on Windows
+    assert "post 📮" in multienv("plan", "a", "--mcp", "mail=mail:1,arg=post 📮", "--manifests")[1]
+
+
 def test_plan_checks_a_universe_that_is_in_the_same_file(multienv):
     monday = OFFICE.with_name("office-monday.yaml").read_bytes()
     assert "ConfigMap/monday (seeds chromium, mail, shop)" in multienv("plan", "-", stdin=monday)[1]
