@@ -12,7 +12,7 @@ from devcluster.backend import in_network_of
 from devcluster.images import BOOTSTRAP_SCRIPT, BOOTSTRAPPED_DEBIAN, Image, dev_image
 from devcluster.paths import KUBECONFIG, NAME, PACKAGE, STATE
 from devcluster.shell import ClusterError, Command, run, say, succeeds, wait_for
-from devcluster.tools import CLIENTS, CONTROL_PLANE, install_conda, install_debian
+from devcluster.tools import CLIENTS, install_conda, install_debian
 
 _NODE = f"{NAME}-control-plane"
 _PUBLIC_DEBIAN = "docker.io/library/debian:bookworm-slim"
@@ -44,10 +44,7 @@ class Kind:
 
     def install(self) -> None:
         say(f"using kind on {self._engine}")
-        # Component tests run an API server of their own.
-        install_conda(
-            CLIENTS | {"kubernetes-kind>=0.24": ["kind"]} | (CONTROL_PLANE if sys.platform == "linux" else {})
-        )
+        install_conda(CLIENTS | {"kubernetes-kind>=0.24": ["kind"]})
 
     def is_running(self) -> bool:
         try:

@@ -11,12 +11,6 @@ from devcluster.shell import ClusterError, exclusive, run, say
 
 # conda-forge packages, and the programs that we take from each.
 CLIENTS = {"kubernetes-client=1.34": ["kubectl"], "kubernetes-helm=4": ["helm"]}
-HELM_3 = {"kubernetes-helm=3.19": ["helm"]}
-CONTROL_PLANE = {
-    "kubernetes-server=1.34": ["kube-apiserver", "kube-controller-manager", "kube-scheduler"],
-    "etcd": ["etcd"],
-}
-S3_SERVER = {"seaweedfs=4": ["weed"]}
 
 # Debian packages, and a program or absolute path that shows each to be there.
 TEST_PACKAGES = {
@@ -44,15 +38,15 @@ def install_debian(packages: Mapping[str, str]) -> None:
         run(*apt, "install", "--yes", "--no-install-recommends", *missing)
 
 
-def install_conda(packages: Mapping[str, list[str]], suffix: str = "") -> None:
-    """Link the packages' programs into .cluster/bin, with `suffix`; without micromamba, those on PATH must do."""
+def install_conda(packages: Mapping[str, list[str]]) -> None:
+    """Link the packages' programs into .cluster/bin; without micromamba, those on PATH must do."""
     programs = [program for names in packages.values() for program in names]
     prefix = CACHE / "tools" / hashlib.sha256(" ".join(packages).encode()).hexdigest()[:12]
     complete = prefix / "complete"
     with exclusive("tools"):
         if not complete.exists():
             if not shutil.which("micromamba"):
-                if missing := [program + suffix for program in programs if not shutil.which(program + suffix)]:
+                if missing := [program for program in programs if not shutil.which(program)]:
                     raise ClusterError(
                         f"{', '.join(missing)} not found. Install them, or install micromamba and run this again: "
                         "https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
@@ -64,7 +58,7 @@ def install_conda(packages: Mapping[str, list[str]], suffix: str = "") -> None:
             complete.touch()
         BIN.mkdir(parents=True, exist_ok=True)
         for program in programs:
-            link, target = BIN / (program + suffix), prefix / "bin" / program
+            link, target = BIN / program, prefix / "bin" / program
             if link.resolve() != target.resolve():
                 link.unlink(missing_ok=True)
                 link.symlink_to(target)

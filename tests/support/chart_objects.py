@@ -9,6 +9,7 @@ import yaml
 from devcluster.paths import BIN, ROOT
 from devcluster.shell import run, use_cluster_environment
 from devcluster.tools import CLIENTS, install_conda
+from tests.support.locked_tools import helm_3
 
 CHART = ROOT / "charts/multienv"
 VERSION = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
@@ -25,13 +26,13 @@ def use_helm():
     use_cluster_environment()
 
 
-def helm(*arguments, values, program="helm"):
+def helm(*arguments, values, major=4):
     use_helm()
-    return run(program, *arguments, "--values=-", stdin=json.dumps(values))
+    return run(helm_3() if major == 3 else "helm", *arguments, "--values=-", stdin=json.dumps(values))
 
 
-def rendered(values, chart=CHART, *, release="multienv", namespace="multienv-system", program="helm"):
-    text = helm("template", release, chart, "--namespace", namespace, values=values, program=program)
+def rendered(values, chart=CHART, *, release="multienv", namespace="multienv-system", major=4):
+    text = helm("template", release, chart, "--namespace", namespace, values=values, major=major)
     return [each for each in yaml.load_all(text, yaml.CSafeLoader) if each]
 
 

@@ -71,6 +71,15 @@ def kustomize():
     return conda_program("kustomize=5", "kustomize")
 
 
+def helm_3():
+    return conda_program("kubernetes-helm=3.19", "helm")
+
+
+def weed():
+    """SeaweedFS."""
+    return conda_program("seaweedfs=4", "weed")
+
+
 def prometheus():
     """Not Debian's, which is built without Kubernetes discovery."""
     return conda_program("prometheus=2.34", "prometheus")

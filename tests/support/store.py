@@ -3,19 +3,16 @@
 import base64
 import io
 import json
-import os
-import shutil
 import subprocess
 import tarfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from devcluster.paths import BIN
-from devcluster.tools import S3_SERVER, install_conda
 from multienv.api.env_snapshot import SnapshotContents
 from multienv.controller.store import Place, Store
 from multienv.controller.store.keys import Keyring
 from tests.support.egress import free_port
+from tests.support.locked_tools import weed
 from tests.support.loopback import fetch
 from tests.support.namespace import eventually
 
@@ -87,14 +84,13 @@ def packed(path, members, mode="w"):
 @contextmanager
 def seaweedfs(folder):
     """The URL of an S3 server that has BUCKET and takes CREDENTIALS."""
-    install_conda(S3_SERVER)
     access_key, secret_key = CREDENTIALS.values()
     identity = {"name": "tester", "credentials": [{"accessKey": access_key, "secretKey": secret_key}]}
     (folder / "s3.json").write_text(json.dumps({"identities": [identity | {"actions": ["Admin"]}]}))
     flags = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
     ports = {flag: free_port() for flag in flags}
     command = [
-        shutil.which("weed", path=f"{BIN}:{os.environ['PATH']}"),
+        weed(),
         *("server", "-s3", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"),
         *("-master.peers=none", "-volume.max=100", "-master.volumeSizeLimitMB=512", "-volume.minFreeSpace=0"),
         *("-s3.config=s3.json", "-s3.port.iceberg=0", "-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"),

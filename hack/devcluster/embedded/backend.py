@@ -13,9 +13,14 @@ from devcluster.embedded.netpol.enforcer import OFF_SWITCH
 from devcluster.images import BOOTSTRAPPED_DEBIAN, Image, dev_image
 from devcluster.paths import STATE
 from devcluster.shell import ClusterError, Command, wait_for
-from devcluster.tools import CLIENTS, CONTROL_PLANE, install_conda, install_debian
+from devcluster.tools import CLIENTS, install_conda, install_debian
 
-_CONDA_PACKAGES = CLIENTS | CONTROL_PLANE | {"kubernetes-node=1.34": ["kubelet", "kube-proxy"], "coredns": ["coredns"]}
+_CONDA_PACKAGES = CLIENTS | {
+    "kubernetes-server=1.34": ["kube-apiserver", "kube-controller-manager", "kube-scheduler"],
+    "etcd": ["etcd"],
+    "kubernetes-node=1.34": ["kubelet", "kube-proxy"],
+    "coredns": ["coredns"],
+}
 _DEBIAN_PACKAGES = {
     "buildah": "buildah",
     "conntrack": "conntrack",

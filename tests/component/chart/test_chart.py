@@ -10,7 +10,6 @@ import yaml
 
 from devcluster.paths import ROOT
 from devcluster.shell import ClusterError
-from devcluster.tools import HELM_3, install_conda
 from multienv.api.settings import Settings
 from tests.support.chart_objects import ALL_MONITORING, CHART, helm, of_kind, rendered
 
@@ -33,11 +32,6 @@ ELABORATE = {
 }
 
 
-@pytest.fixture(scope="module", autouse=True)
-def helms():
-    install_conda(HELM_3, suffix="3")
-
-
 def operator_pod(objects):
     return of_kind(objects, "Deployment")[0]["spec"]["template"]["spec"]
 
@@ -49,9 +43,9 @@ def settings(objects):
 
 @pytest.mark.parametrize("values", [{}, CONFINED, ELABORATE], ids=["default", "confined", "elaborate"])
 def test_it_lints_and_renders_the_same_every_time_in_both_helms(values):
-    for program in ("helm", "helm3"):
-        helm("lint", "--strict", CHART, values=values, program=program)
-    assert rendered(values) == rendered(values) == rendered(values, program="helm3")
+    for major in (3, 4):
+        helm("lint", "--strict", CHART, values=values, major=major)
+    assert rendered(values) == rendered(values) == rendered(values, major=3)
 
 
 def test_the_default_values_are_the_operators_own_defaults():
@@ -85,7 +79,7 @@ def test_a_mirror_with_digests_serves_every_image():
         assert pod["imagePullSecrets"] == [{"name": "mirror"}]
 
 
-@pytest.mark.parametrize("program", ["helm", "helm3"])
+@pytest.mark.parametrize("major", [3, 4])
 @pytest.mark.parametrize(
     ("values", "named"),
     [
@@ -105,9 +99,9 @@ def test_a_mirror_with_digests_serves_every_image():
         ({"replicas": 2, "store": {"volume": {"persistent": False}}}, "must see the same snapshots"),
     ],
 )
-def test_a_bad_value_is_refused_by_name(values, named, program):
+def test_a_bad_value_is_refused_by_name(values, named, major):
     with pytest.raises(ClusterError, match=f"(?s)Error: .*{named}"):
-        rendered(values, program=program)
+        rendered(values, major=major)
 
 
 def test_bad_settings_that_get_past_helm_stop_the_operator_with_one_line():
