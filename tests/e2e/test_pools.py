@@ -1,9 +1,11 @@
 """Pools of a world with one MCP server: queueing, release, expiry, faults, rollouts and a bad template."""
 
 import asyncio
+import gc
 import json
 import urllib.error
 import urllib.request
+import weakref
 
 import pytest
 
@@ -136,6 +138,18 @@ def test_ctrl_c_releases_and_a_receipt_that_was_asked_for_comes_first(one, modul
         pass
     with pytest.raises(EnvNotFound, match="no EnvClaim"):
         module_client.release_claim(env.name)
+
+
+def test_a_released_claim_leaves_no_tunnel_and_no_handle_behind(one, module_client):
+    env = module_client.create_claim("one")
+    url, handle = env.forward(), weakref.ref(env._twin)
+    assert urllib.request.urlopen(f"{url}/healthz", timeout=60).status == 200
+    module_client.release_claim(env.claim)
+    with pytest.raises(urllib.error.URLError, match="refused"):
+        urllib.request.urlopen(f"{url}/healthz", timeout=60)
+    del env
+    gc.collect()
+    assert handle() is None
 
 
 def test_a_dead_workers_claim_expires_and_a_live_ones_is_renewed(one, module_client):

@@ -50,7 +50,7 @@ class AsyncCluster:
         self._via = via
         self._connection = AsyncExitStack()
         self._connected: Kube | None = None
-        self._handles: list[AsyncEnv] = []
+        self._in_use: set[AsyncEnv] = set()
         self._claims: dict[Claim, AsyncEnv | None] = {}
 
     async def __aenter__(self) -> Self:
@@ -71,8 +71,8 @@ class AsyncCluster:
         """Drop every connection and tunnel. The envs run on, but those of open `claim` blocks are released."""
         await asyncio.gather(*map(self._give_back, list(self._claims)))
         self._connected = None
-        while self._handles:
-            await self._handles.pop().disconnect()
+        while self._in_use:
+            await self._in_use.pop().disconnect()
         await self._connection.aclose()
 
     def _kube(self) -> Kube:
@@ -209,6 +209,8 @@ class AsyncCluster:
     async def release_claim(self, name: str) -> None:
         await (claim := self._claim_named(name)).read()  # a mistaken name must not pass for a release
         await claim.delete()
+        for env in [each for each in self._in_use if each.claim == claim.name]:
+            await env.disconnect()
 
     async def receipt(
         self, name: str, *, operator_namespace: str = OPERATOR_NAMESPACE, timeout: float | None = WAIT_TIMEOUT
@@ -239,8 +241,7 @@ class AsyncCluster:
         return await Transfer(self._kube(), self.namespace, name, operator_namespace, timeout).import_from(Path(path))
 
     def _handle(self, kind: Kind, found: Json, *, held: bool = False) -> AsyncEnv:
-        self._handles.append(AsyncEnv(self._kube, kind, found, self._via, self._handle, held=held))
-        return self._handles[-1]
+        return AsyncEnv(self._kube, kind, found, self._via, self._handle, self._in_use, held=held)
 
     def _new_claim(self, pool: str) -> Claim:
         """From here on, `disconnect` releases it."""
@@ -256,8 +257,7 @@ class AsyncCluster:
 
     async def _give_back(self, claim: Claim) -> None:
         await claim.release()
-        if (env := self._claims.pop(claim, None)) and env in self._handles:
-            self._handles.remove(env)
+        if env := self._claims.pop(claim, None):
             await env.disconnect()
 
     async def _prepare(self, document: Document, namespace: str) -> tuple[Kind, Json]:

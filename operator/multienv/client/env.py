@@ -57,10 +57,13 @@ class AsyncEnv(ComputerVerbs):
         found: Json,
         via: Via,
         handle: Callable[[Kind, Json], "AsyncEnv"],
+        in_use: "set[AsyncEnv]",
         *,
         held: bool = False,
     ) -> None:
         self._handle = handle
+        self._in_use = in_use
+        """The cluster's handles that may have connections, for it to close. It keeps no other alive."""
         self._kube = kube
         self._kind = kind
         self._seen = Observed.model_validate(found)
@@ -90,6 +93,7 @@ class AsyncEnv(ComputerVerbs):
     async def disconnect(self) -> None:
         """Drop this handle's connections and its tunnel. The env runs on."""
         self._known_access = self._claimed_at = None
+        self._in_use.discard(self)
         await super().disconnect()
         await self._tunnel.aclose()
 
@@ -174,10 +178,8 @@ class AsyncEnv(ComputerVerbs):
         """New envs of these names with this env's spec. They start from `snapshot`, or else from one taken now."""
         if not forks or len(set(forks)) < len(forks) or not all(map(is_object_name, forks)):
             raise UsageError("give each fork a name of its own, of lower-case ASCII letters, digits and '-'")
+        original = await self._get()
         with cluster_errors():
-            original = await self._kube().get(self._kind, self.namespace, self.name)
-            self._note(original)
-            assert original
             for name in forks:
                 if await self._kube().get(self._kind, self.namespace, name):
                     raise UsageError(f"there is a {self.kind} named {name} already: pick another name, or delete it")
@@ -217,6 +219,7 @@ class AsyncEnv(ComputerVerbs):
     async def forward(self, port: int = 0) -> str:
         """Tunnel a loopback port to the gateway, whatever `via` says, and answer its URL. 0 picks a free port."""
         async with self._reading_access:
+            self._in_use.add(self)
             return await self._tunnel.listen(port)
 
     def _note(self, found: Json | None) -> Observed:
@@ -297,6 +300,7 @@ class AsyncEnv(ComputerVerbs):
 
     async def _access(self, *, fresh: bool = False) -> Access:
         async with self._reading_access:
+            self._in_use.add(self)
             if fresh or self._known_access is None:
                 self._known_access = await self._read_access(reread=fresh or not self._is_just_claimed)
             return self._known_access

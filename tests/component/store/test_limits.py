@@ -10,7 +10,7 @@ import pytest
 from devcluster.paths import ROOT
 
 PRELUDE = """
-import asyncio, json, pathlib, re, resource, sys
+import asyncio, json, os, pathlib, re, resource, sys
 from multienv.api.store_settings import S3Settings
 from multienv.controller.store import StoreError
 from multienv.controller.store.folder import Folder
@@ -54,7 +54,8 @@ async def main(where, count, mib):
         store = store_on(Folder(pathlib.Path(where)))
     before = peak_mib()
     sizes = await asyncio.gather(*(one(store, Place("lab", str(n)), mib) for n in range(count)))
-    print(json.dumps([sum(sizes), peak_mib() - before]))
+    print(json.dumps([sum(sizes), peak_mib() - before]), flush=True)
+    os._exit(0)  # obstore's threads now and then abort an interpreter that is shutting down
 asyncio.run(main(sys.argv[1], *map(int, sys.argv[2:])))
 """
 

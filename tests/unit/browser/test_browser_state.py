@@ -23,6 +23,7 @@ def store(**fields):
     [
         ({"cookie": []}, "cookie: Extra inputs"),
         ({"version": 2}, "version"),
+        ({"origins": [{"origin": SHOP, "localStorage": [{"key": "k", "value": SECRET}]}]}, "item 0 must have a name"),
         (jar(url=SHOP), "either url, or domain"),
         (jar(domain=SHOP), "no scheme or port"),
         (jar(path="cart"), "must begin with /"),

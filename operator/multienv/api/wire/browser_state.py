@@ -28,11 +28,12 @@ MAX_URL_CHARACTERS = 2 * 2**20
 
 def _by_name(items: Any) -> Any:
     """Playwright lists the items of a storage."""
-    if isinstance(items, list) and all(
-        isinstance(item, dict) and item.keys() == {"name", "value"} and isinstance(item["name"], str) for item in items
-    ):
-        return {item["name"]: item["value"] for item in items}
-    return items
+    if not isinstance(items, list):
+        return items
+    for index, item in enumerate(items):
+        if not (isinstance(item, dict) and item.keys() == {"name", "value"} and isinstance(item["name"], str)):
+            raise ValueError(f"item {index} must have a name, which is a string, a value, and nothing else")
+    return {item["name"]: item["value"] for item in items}
 
 
 def _within_quota(items: dict[str, str]) -> dict[str, str]:
