@@ -17,6 +17,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from multienv.api.base import Json
 from multienv.gateway.call_notifications import LISTENER, relay_log
 from multienv.gateway.httpx_transport import MAX_JSON_BYTES, AiohttpTransport
+from multienv.gateway.spent_messages import forgetful
 from multienv.gateway.waiting import wait_up_to
 
 MAX_TOOLS = 2000
@@ -100,7 +101,7 @@ async def _connect(stack: AsyncExitStack, http: aiohttp.ClientSession, url: str,
         keep_open_on_network_error=True,
     )
     client = Client(
-        transport,
+        forgetful(transport),
         client_info=Implementation(name="multienv-gateway", version="1"),
         validate_tool_results=False,  # the agent's own client does, if it cares
         cache=None,

@@ -107,8 +107,7 @@ class Connection(web.RequestHandler):
             return await super().finish_response(request, resp, start_time)
         finally:
             self._answer_bytes = 0
-            if isinstance(resp, web.Response):  # aiohttp keeps it until the next request, or the next collection
-                resp.body = None
+            drop_body(resp)
 
     def _refuse_head(self) -> None:
         self._refused = True
@@ -124,6 +123,12 @@ class Connection(web.RequestHandler):
         self._end_head()
         self._crowd.answers.clear(self)
         self._crowd.by_last_use.pop(self, None)
+
+
+def drop_body(sent: web.StreamResponse) -> None:
+    """aiohttp keeps a response until the connection's next request, or the next collection."""
+    if isinstance(sent, web.Response):
+        sent.body = None
 
 
 def bad_head(connection: Connection) -> str:

@@ -18,6 +18,7 @@ from multienv.gateway.connections import MAX_CONNECTIONS, Connection, Crowd, bad
 from multienv.gateway.control_routes import ControlRoutes
 from multienv.gateway.egress.forward import forwarding_session
 from multienv.gateway.identities import Identities
+from multienv.gateway.large_answers import LargeAnswers
 from multienv.gateway.metrics import serve_metrics
 from multienv.gateway.mount import serve_under_prefix
 from multienv.gateway.operator_routes import OperatorRoutes
@@ -65,7 +66,7 @@ async def serve(boot: GatewayBoot, operator_token: str, listener: socket.socket,
         mcp_handler((agent := AgentRoutes(world)).mcp_server) as mcp,
     ):
         operator, control = OperatorRoutes(world, http), ControlRoutes(world, http)
-        cdp, bodies = CdpRoutes(world, http), Bodies()
+        cdp, bodies, answers = CdpRoutes(world, http), Bodies(), LargeAnswers()
         guard = Guard(operator_token, lambda: world.config if world.configured else None, world.clock)
         world.on_configured = guard.cut_revoked
         app = web.Application(middlewares=[guard.middleware], client_max_size=MAX_REQUEST_BYTES)
@@ -73,8 +74,8 @@ async def serve(boot: GatewayBoot, operator_token: str, listener: socket.socket,
             (Access.OPEN, "GET", "/healthz", _healthz),
             (Access.OPEN, "GET", "/metrics", serve_metrics),
             (Access.OPEN, "*", "/browser/{computer}/cdp/{token}/{tail:.*}", cdp.relay),  # it checks its own token
-            (Access.ROLE, "*", names.MCP_PATH, mcp),
-            (Access.ROLE, "POST", "/step", agent.step),
+            (Access.ROLE, "*", names.MCP_PATH, answers.shared_by(mcp)),
+            (Access.ROLE, "POST", "/step", answers.shared_by(agent.step)),
             (Access.ROLE, "*", "/website/{name}", agent.website_root),
             (Access.ROLE, "*", r"/website/{name}/{tail:[\s\S]*}", agent.website),
             (Access.CONTROL, "GET", names.CARD_PATH, control.card),
@@ -89,7 +90,7 @@ async def serve(boot: GatewayBoot, operator_token: str, listener: socket.socket,
             (Access.OPERATOR, "*", "/operator/files/{child}", operator.files),
             *(route for feature in world.features for route in feature.routes()),
         ):
-            parses = method == "POST" or handler is mcp  # the others stream, or are the operator's
+            parses = method == "POST" or path == names.MCP_PATH  # the others stream, or are the operator's
             guard.require(app.router.add_route(method, path, bodies.read_for(handler) if parses else handler), access)
 
         runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=_SHUTDOWN_SECONDS)

@@ -16,6 +16,7 @@ from multienv.gateway.abridge import cut
 from multienv.gateway.activity import IdleClock
 from multienv.gateway.catalog import Catalog, build_catalog
 from multienv.gateway.cdp.loans import Loans
+from multienv.gateway.changes import Changes
 from multienv.gateway.children import Children
 from multienv.gateway.egress import EgressProxy, Refusal
 from multienv.gateway.faults import Faults
@@ -67,7 +68,7 @@ class World:
         self.status = GatewayStatus(cursor=secrets.token_hex(8))
         self.call_deadlines: set[asyncio.Timeout] = set()
         """Of the tool calls that are running. A new episode ends them."""
-        self._status_changed = asyncio.Event()
+        self._changes = Changes()
         self._config_file = StateFile(state_dir / "config.json", GatewayConfig)
         self._applying = asyncio.Lock()
 
@@ -82,8 +83,7 @@ class World:
             raise error
 
     async def status_after(self, cursor: str | None) -> None:
-        while self.status.cursor == cursor:
-            await self._status_changed.wait()
+        await self._changes.until(lambda: self.status.cursor != cursor)
 
     def refresh(self) -> None:
         """Work out the catalog and the status anew, and wake those who wait for a change."""
@@ -103,8 +103,7 @@ class World:
         if status != self.status:
             status.cursor = secrets.token_hex(8)
             self.status = status
-            self._status_changed.set()
-            self._status_changed.clear()
+            self._changes.announce()
 
     async def _apply(self, config: GatewayConfig) -> ConfigError | None:
         """The error is returned, since one that left this task would end the process."""

@@ -15,7 +15,7 @@ from multienv.gateway import connections
 from multienv.gateway.access import MAX_OPEN_REQUESTS
 from multienv.gateway.bodies import MAX_BODY_BYTES
 from tests.support.egress import free_port
-from tests.support.gateway import AGENT_TOKEN, WAIT_SECONDS, gateway_config, run_gateway
+from tests.support.gateway import AGENT_TOKEN, WAIT_SECONDS, bearer, gateway_config, run_gateway
 from tests.support.mcp_child import run_child
 
 POD_MEBIBYTES = 512
@@ -53,7 +53,7 @@ async def connect(world):
         assert (await gateway.request("GET", "/healthz", None)).status == 200
         assert not (await gateway.push(config)).faults
         assert (await gateway.request("GET", "/state")).status == 200
-        assert peak_mebibytes(gateway.process.pid) < POD_MEBIBYTES
+        assert mebibytes(gateway, "VmHWM") < POD_MEBIBYTES
         assert "Traceback" not in gateway.log_path.read_text()
     finally:
         for writer in writers:
@@ -63,8 +63,9 @@ async def connect(world):
             await asyncio.sleep(0.01)
 
 
-def peak_mebibytes(pid):
-    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) >> 10
+def mebibytes(gateway, field):
+    """VmRSS is the memory that it takes now, and VmHWM the most that it ever took."""
+    return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{gateway.process.pid}/status").read_text())[1]) >> 10
 
 
 def step(length, body=b""):
@@ -124,6 +125,29 @@ async def test_large_answers_at_once_all_arrive(gateway):
     assert [len(answer.json["content"][0]["data"]) for answer in answers] == [3_000_000] * 6
 
 
+@pytest.mark.usefixtures("connect")
+async def test_huge_answers_of_many_children_at_once_all_arrive_and_fit_the_pod(world):
+    (gateway, config), size = world, 32 * 2**20
+
+    async def size_of_answer(tool, path):
+        step = {"action": "call_tool", "tool_name": tool, "arguments": {"size": size}}
+        rpc = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "arguments": {"size": size}}}
+        headers, body = JSON | bearer(AGENT_TOKEN), step if path == "/step" else rpc
+        async with gateway.http.post(gateway.url + path, headers=headers, json=body) as answer:
+            return sum([len(chunk) async for chunk in answer.content.iter_any()])
+
+    async with run_child("sessions") as streaming:  # it does not announce an answer's size
+        kinds = [config.children[0], streaming.route()] * 3
+        routes = [kind.model_copy(update={"name": f"c{n}", "tool_prefix": f"c{n}_"}) for n, kind in enumerate(kinds)]
+        await gateway.push_until_ready(config.model_copy(update={"children": routes}))
+        before = mebibytes(gateway, "VmRSS")
+        calls = (size_of_answer(f"c{n}_picture", path) for n, path in enumerate(["/step"] * 3 + ["/mcp"] * 3))
+        assert min(await asyncio.gather(*calls)) > size
+        assert mebibytes(gateway, "VmHWM") < POD_MEBIBYTES
+        assert mebibytes(gateway, "VmRSS") - before < 3 * size >> 20  # no child's last answer is kept
+        await gateway.push_until_ready(config)
+
+
 async def test_a_role_that_holds_too_many_requests_open_is_refused_and_the_harness_is_not(connect):
     readers = [await connect(step(10)) for _ in range(MAX_OPEN_REQUESTS + 1)]
     assert b" 429 " in await first_of(reader.readuntil(b"too_many_requests") for reader in readers)
@@ -157,4 +181,4 @@ async def test_clients_that_never_read_large_answers_do_not_fill_the_gateway(con
     call = json.dumps({"action": "call_tool", "tool_name": "picture", "arguments": {"size": 8 * 2**20}}).encode()
     for _ in range(40):
         await (await connect(step(len(call), call))).readuntil(b"\r\n\r\n")
-    assert peak_mebibytes(gateway.process.pid) < POD_MEBIBYTES
+    assert mebibytes(gateway, "VmHWM") < POD_MEBIBYTES

@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import suppress
-from functools import partial
 
 import pytest
 from aiohttp import web
@@ -13,7 +12,7 @@ LARGE = 16 * 2**20  # more than the kernel buffers
 
 
 @pytest.fixture
-async def connect(monkeypatch):
+async def connect(serve, monkeypatch):
     monkeypatch.setattr(connections, "HEAD_SECONDS", 0.05)
     monkeypatch.setattr(connections, "UNREAD_ANSWERS_BYTES", LARGE)
     monkeypatch.setattr(bodies, "BODY_SECONDS", 0.05)
@@ -21,19 +20,7 @@ async def connect(monkeypatch):
     async def answer(_):
         return web.Response(body=bytes(LARGE))
 
-    async def open_one(data):
-        reader, writer = await asyncio.open_connection(*port.sockets[0].getsockname())
-        writers.append(writer)
-        writer.write(data)
-        return reader
-
-    writers, server = [], web.Server(bodies.Bodies().read_for(answer), handler_cancellation=True)
-    factory = partial(connections.Connection, server, connections.Crowd())
-    async with await asyncio.get_running_loop().create_server(factory, "127.0.0.1", 0) as port:
-        yield open_one
-        for writer in writers:
-            writer.transport.abort()
-        await server.shutdown()
+    return await serve(bodies.Bodies().read_for(answer))
 
 
 @pytest.mark.parametrize("start", [b"GE", b"GET / HTTP/1.1\r\n", b"GET / HTTP/1.1\r\nHost: x", b"\r\n"])

@@ -8,9 +8,9 @@ from multienv.api.wire.gateway import GatewayConfig
 from multienv.api.wire.live_view import LINKS_PATH
 from multienv.gateway.access import Access
 from multienv.gateway.cdp.loans import computers
+from multienv.gateway.changes import Changes
 from multienv.gateway.feature import Answering, Call, Feature, OwnTool, Route
 from multienv.gateway.view.admission import Admission
-from multienv.gateway.view.changes import Changes
 from multienv.gateway.view.handoff import TOOL, Handoff
 from multienv.gateway.view.link_routes import LinkRoutes
 from multienv.gateway.view.links import Links
@@ -22,7 +22,7 @@ from multienv.gateway.world import World
 class View(Feature):
     def __init__(self, world: World) -> None:
         self._world = world
-        self._changes = Changes()
+        self._changes = Changes()  # of a link, a takeover or the config
         self._links = Links(world, self._changes.announce)
         self._takeovers = Takeovers(world, self._changes)
         self._admission = Admission(world, self._links, self._takeovers, self._changes)

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from multienv.api.wire.live_view import MAX_MESSAGE_BYTES, Hello
 from multienv.gateway.cdp.loans import token_digest
-from multienv.gateway.view.changes import Changes
+from multienv.gateway.changes import Changes
 from multienv.gateway.view.links import Link, Links
 from multienv.gateway.view.takeovers import Takeovers
 from multienv.gateway.view.viewer import ViewEndedError, Viewer, introduction

@@ -7,9 +7,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from multienv.api import names
 from multienv.api.base import Json, explain
+from multienv.gateway.changes import Changes
 from multienv.gateway.feature import Call
 from multienv.gateway.tool_calls import error_result
-from multienv.gateway.view.changes import Changes
 from multienv.gateway.view.links import Link, Links, TooManyLinksError, link_path
 from multienv.gateway.view.rights import context_of, rules_of, view_denial
 from multienv.gateway.view.takeovers import Takeovers, in_control_refusal

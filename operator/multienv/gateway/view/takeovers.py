@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from mcp_types import CallToolResult
 
 from multienv.api.wire.live_view import IN_CONTROL_CODE
+from multienv.gateway.changes import Changes
 from multienv.gateway.feature import Answering, Call
 from multienv.gateway.tool_calls import error_result
 from multienv.gateway.trajectory import Trajectory
-from multienv.gateway.view.changes import Changes
 from multienv.gateway.view.links import Link, event_fields, event_role
 from multienv.gateway.view.rights import Context, context_of
 from multienv.gateway.world import World

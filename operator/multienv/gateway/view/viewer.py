@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from multienv.api.base import Json, explain
 from multienv.api.live_view import LiveView
 from multienv.api.wire.live_view import FROM_PAGE, Ack, FromPage, Release, Signal, Take
-from multienv.gateway.view.changes import Changes
+from multienv.gateway.changes import Changes
 from multienv.gateway.view.feed import Feed
 from multienv.gateway.view.links import Link, Links
 from multienv.gateway.view.relay import Relay

@@ -1,4 +1,4 @@
-"""One signal for every change of a link, a takeover or the config."""
+"""A signal that something has changed, on which tasks wait until a condition of their own holds."""
 
 import asyncio
 from collections.abc import Callable
