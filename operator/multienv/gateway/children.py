@@ -1,7 +1,6 @@
 """A supervisor for each child that the config names."""
 
 import asyncio
-import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -13,8 +12,6 @@ from multienv.api.wire.gateway import ChildRoute, Fault
 from multienv.gateway.metrics import CHILD_READY
 from multienv.gateway.state_file import StateFile
 from multienv.gateway.supervisor import Supervisor, same_instance
-
-log = logging.getLogger(__name__)
 
 
 class _KnownTools(Model):
@@ -71,7 +68,4 @@ class Children:
         known = {child.route.name: child.tools for child in self if child.tools is not None}
         if known != self._known:
             self._known = known
-            try:
-                self._file.save(_KnownTools(by_child=known))
-            except OSError as error:  # a child's huge list must not end the process
-                log.error("cannot save the tool lists", extra={"cause": error.strerror})
+            self._file.try_save(_KnownTools(by_child=known))

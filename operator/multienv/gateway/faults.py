@@ -91,10 +91,7 @@ class Faults:
 
     def _keep(self, record: _Record) -> None:
         self._record = record
-        try:
-            self._file.save(record)
-        except OSError as error:
-            log.error("cannot save the faults", extra={"cause": error.strerror})
+        self._file.try_save(record)
 
 
 def _reports(child: Supervisor) -> bool:

@@ -34,4 +34,4 @@ class RulesLog:
         log = _Log(episode=gate.number, rules=rules[-MAX_ENTRIES:])
         if log != self._log:
             self._log = log
-            self._file.save(log)
+            self._file.try_save(log)

@@ -42,3 +42,10 @@ class StateFile(Generic[M]):
             draft.replace(self._path)
         finally:
             draft.unlink(missing_ok=True)
+
+    def try_save(self, value: M) -> None:
+        """For what the gateway can go on without: a full volume must not end the process."""
+        try:
+            self.save(value)
+        except OSError as error:
+            log.error("cannot save a file", extra={"file": str(self._path), "cause": error.strerror})

@@ -11,6 +11,7 @@ import pytest
 
 from multienv.api import names
 from multienv.api.wire.gateway import EgressRules
+from tests.support.egress import free_port
 from tests.support.gateway import AGENT_TOKEN, CONTROL_TOKEN, OPERATOR_TOKEN, gateway_config, run_gateway
 from tests.support.mcp_child import CHILD_TOKEN
 
@@ -83,3 +84,11 @@ async def test_bad_settings_end_the_process_with_one_line(boot, token, named):
     )
     [line] = (await process.communicate())[1].decode().splitlines()
     assert (process.returncode, named in line) == (1, True)
+
+
+async def test_a_record_of_the_network_rules_that_cannot_be_saved_does_not_end_the_process(gateway, episode):
+    config, draft = await episode(), Path(gateway.boot.state_dir, "network.draft")
+    draft.symlink_to("/dev/full")  # noqa: ASYNC240  # as a full volume would answer
+    config.egress = [EgressRules(browser="chromium", port=free_port())]
+    await gateway.push(config)
+    assert [rules["browser"] for rules in (await gateway.request("GET", "/state")).json["network"]] == ["chromium"]

@@ -1,7 +1,6 @@
 """Unnamed states of a context. They never leave the gateway, and end with their time to live or their episode."""
 
 import asyncio
-import logging
 import secrets
 import time
 from collections.abc import Awaitable, Callable, Iterator
@@ -15,8 +14,6 @@ from multienv.api.identities import Identities
 from multienv.api.wire.identities import RefusedError
 from multienv.gateway.identities.held_state import HeldState
 from multienv.gateway.state_file import StateFile, private
-
-log = logging.getLogger(__name__)
 
 # No EnvSnapshot's name has a colon.
 PREFIX = "draft:"
@@ -106,10 +103,7 @@ class Drafts:
         self._record.drafts = drafts
         for name in ended:
             (self._folder / name).unlink(missing_ok=True)
-        try:
-            self._file.save(self._record)
-        except OSError as error:
-            log.error("cannot save the list of drafts", extra={"cause": error.strerror})
+        self._file.try_save(self._record)
         if self._timer:
             self._timer.cancel()
         if drafts:
