@@ -18,3 +18,9 @@ async def cancel_all(tasks: list[asyncio.Task[object]]) -> None:
         task.cancel()
     if tasks:
         await asyncio.wait(tasks)
+
+
+def cut_short(scope: asyncio.Timeout) -> None:
+    """Have whatever runs under it end with TimeoutError."""
+    if not scope.expired():
+        scope.reschedule(0)

@@ -25,6 +25,7 @@ from multienv.gateway.rules_log import RulesLog
 from multienv.gateway.state_file import StateFile
 from multienv.gateway.tool_access import ToolAccess
 from multienv.gateway.trajectory import Trajectory
+from multienv.gateway.waiting import cut_short
 
 log = logging.getLogger(__name__)
 
@@ -138,8 +139,7 @@ class World:
             self.trajectory.close()
         self.trajectory = Trajectory(self.data_dir, number)
         for deadline in self.call_deadlines:
-            if not deadline.expired():
-                deadline.reschedule(0)
+            cut_short(deadline)
         for child in self.children:
             child.begin_episode()
 

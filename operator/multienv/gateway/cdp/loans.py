@@ -12,6 +12,7 @@ from multienv.api.base import Model
 from multienv.api.wire.gateway import ChildRoute, GatewayConfig
 from multienv.gateway.browser_access import denial
 from multienv.gateway.state_file import StateFile
+from multienv.gateway.waiting import cut_short
 
 MAX_TOKENS = 1024
 
@@ -68,8 +69,8 @@ class Loans:
 
         for scope, (loan, route) in self._uses.items():
             # A connection to a pod that has gone might hang, and keep the role's tools hidden.
-            if not (stands(loan) and routes[loan.computer].url == route.url) and not scope.expired():
-                scope.reschedule(0)
+            if not (stands(loan) and routes[loan.computer].url == route.url):
+                cut_short(scope)
         standing = {digest: loan for digest, loan in self._ledger.by_digest.items() if stands(loan)}
         if len(standing) < len(self._ledger.by_digest):
             self._ledger.by_digest = standing
@@ -82,8 +83,8 @@ class Loans:
     def barred(self, computer: str) -> Iterator[None]:
         """Cut a computer's connections, while a person has it. Their addresses work again afterwards."""
         for scope, (loan, _) in self._uses.items():
-            if loan.computer == computer and not scope.expired():
-                scope.reschedule(0)
+            if loan.computer == computer:
+                cut_short(scope)
         self._bars[computer] += 1
         try:
             yield

@@ -13,6 +13,7 @@ from multienv.gateway.tool_calls import error_result
 from multienv.gateway.trajectory import Trajectory
 from multienv.gateway.view.links import Link, event_fields, event_role
 from multienv.gateway.view.rights import Context, context_of
+from multienv.gateway.waiting import cut_short
 from multienv.gateway.world import World
 
 _ADVICE = 'Wait for them with human_handoff (action "wait") or try again later, then look at the page anew.'
@@ -50,8 +51,8 @@ class Takeovers:
         event_id = trajectory.record("takeover", event_role(link), state="began", **event_fields(link, context.thread))
         takeover = self._by_context[context] = Takeover(context, link, trajectory, event_id, holds)
         for scope, calls_context in self._calls.items():
-            if calls_context == context and not scope.expired():
-                scope.reschedule(0)
+            if calls_context == context:
+                cut_short(scope)
         self._changes.announce()
         return takeover
 
