@@ -140,7 +140,7 @@ class Proxy:
     async def running(self):
         thread = threading.Thread(target=self._loop.run_forever)
         thread.start()
-        route = serving(self._serve_website, "/website/{name}{tail:.*}")
+        route = serving(self._egress.serve_website, "/website/{name}{tail:.*}")
         try:
             self.website = f"http://127.0.0.1:{await self._call(route.__aenter__())}/website"
             await self.configure()
@@ -193,9 +193,6 @@ class Proxy:
 
     def connect(self, authority):
         return self.raw(f"CONNECT {authority} HTTP/1.1\r\nHost: {authority}")
-
-    async def _serve_website(self, request):
-        return await self._egress.serve_website(request, request.match_info["name"], request.match_info["tail"])
 
     def _call(self, coroutine):
         return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(coroutine, self._loop))

@@ -79,7 +79,7 @@ class AgentRoutes:
             except NotReadyError as error:
                 faults = self._calls.faults_with(error.fault)
                 raise refusal(web.HTTPServiceUnavailable, error.code, str(error), faults) from None
-        return await self._world.egress.serve_website(request, request.match_info["name"], request.match_info["tail"])
+        return await self._world.egress.serve_website(request)
 
     async def website_root(self, request: web.Request) -> web.StreamResponse:
         """Relative links need the final slash. The Location is relative too, so it holds behind a path prefix."""

@@ -14,7 +14,7 @@ from multienv.api.wire.gateway import GatewayConfig
 from multienv.gateway.egress import limits
 from multienv.gateway.egress.addresses import Address
 from multienv.gateway.egress.answers import FailedError, RefusedError, error_page
-from multienv.gateway.egress.forward import UnreachableError, UpstreamError, hang_up, request_target
+from multienv.gateway.egress.forward import hang_up, request_target
 from multienv.gateway.egress.http_server import HttpServer
 from multienv.gateway.egress.journal import WHY_HOST, Journal
 from multienv.gateway.egress.live import LiveHosts
@@ -45,15 +45,12 @@ class BrowserPort:
         self._journal = journal
         self._tls = tls
         self._server = HttpServer(self._handle)
-        self._listener: asyncio.Server | None = None
         self._sites = sites
         self._live = LiveHosts()
         self._passages: dict[asyncio.Task[object], _Passage] = {}
 
     async def listen(self, host: str, port: int) -> None:
-        if self._listener is None:
-            loop = asyncio.get_running_loop()
-            self._listener = await loop.create_server(self._server, host, port, backlog=limits.CONNECTIONS_PER_BROWSER)
+        await self._server.listen(host, port)
 
     async def apply(self, policy: Policy, config: GatewayConfig) -> None:
         """Take new rules, and cut what they would not have let through."""
@@ -69,8 +66,7 @@ class BrowserPort:
         await self._disconnect(ended)
 
     async def close(self) -> None:
-        if self._listener:
-            self._listener.close()
+        self._server.stop_listening()
         await self._disconnect(self._live)
         await self._server.shutdown()
 
@@ -145,24 +141,17 @@ class BrowserPort:
         return await self._sites.serve_prefixed(request, headers, sandbox=False)
 
     async def _go_live(self, request: web.BaseRequest, passage: _Passage, authority: str) -> web.StreamResponse:
-        """Try the host's addresses in turn. Each is checked just before it is dialled, under the rules of then."""
-        refusals: list[Refused] = []
-        failures: list[UpstreamError] = []
-        for address in await self._live.resolve(passage.host):
-            if refused := self._policy.check_address(address, passage.port):
-                refusals.append(refused)
-                continue
+        def check(address: Address) -> Refused | None:
+            return self._policy.check_address(address, passage.port)  # the rules may change between two attempts
+
+        async def use(address: Address) -> web.StreamResponse:
             passage.address = address
-            try:
-                if request.method != hdrs.METH_CONNECT:
-                    return await self._live.fetch(request, address, passage.port, authority)
-                await self._live.tunnel(request, address, passage.port)
-                return hang_up(request)
-            except UpstreamError as error:
-                failures.append(error)
-                if not isinstance(error, UnreachableError) or len(failures) == limits.ADDRESSES_TRIED:
-                    break
-        raise FailedError("upstream_failed", str(failures[-1])) if failures else RefusedError(refusals[0])
+            if request.method != hdrs.METH_CONNECT:
+                return await self._live.fetch(request, address, passage.port, authority)
+            await self._live.tunnel(request, address, passage.port)
+            return hang_up(request)
+
+        return await self._live.try_addresses(passage.host, check, use)
 
 
 def _destination(request: web.BaseRequest) -> tuple[str, int, str]:

@@ -11,10 +11,9 @@ from yarl import URL
 
 from multienv.api.remote_browser import CONNECT_SECONDS, RELAY_PATH
 from multienv.api.wire.gateway import GatewayConfig
-from multienv.gateway.egress import limits
 from multienv.gateway.egress.addresses import Address
 from multienv.gateway.egress.answers import FailedError, RefusedError, error_page
-from multienv.gateway.egress.forward import UnreachableError, UpstreamError, hang_up, relay_websocket
+from multienv.gateway.egress.forward import UpstreamError, hang_up, relay_websocket
 from multienv.gateway.egress.hosted_dial import dial
 from multienv.gateway.egress.http_server import HttpServer
 from multienv.gateway.egress.journal import WHY_HOST, Journal
@@ -51,12 +50,10 @@ class HostedPort:
         self._token: str | None = None
         self._live = LiveHosts()
         self._server = HttpServer(self._handle)
-        self._listener: asyncio.Server | None = None
         self._relays: dict[asyncio.Task[object], _Place] = {}
 
     async def listen(self, host: str, port: int) -> None:
-        if self._listener is None:
-            self._listener = await asyncio.get_running_loop().create_server(self._server, host, port)
+        await self._server.listen(host, port)
 
     async def apply(self, policy: Policy, config: GatewayConfig) -> None:
         """A new address serves the next connection. New rules cut the one that they would not have allowed."""
@@ -68,8 +65,7 @@ class HostedPort:
         """The connection stays: at some providers its end is the end of the address."""
 
     async def close(self) -> None:
-        if self._listener:
-            self._listener.close()
+        self._server.stop_listening()
         self._server.cut()
         await cancel_all(list(self._relays))
         await self._live.close()
@@ -91,7 +87,7 @@ class HostedPort:
             return hang_up(request)
         except RefusedError as error:
             response = error_page(403, "egress_refused", cause := f"the Secret's address is refused: {error}")
-        except (FailedError, UpstreamError) as error:
+        except FailedError as error:
             response = error_page(502, "upstream_failed", cause := str(error))
         finally:
             self._relays.pop(task, None)
@@ -105,23 +101,19 @@ class HostedPort:
         handshake: dict[str, str] = {
             name: request.headers.get(name, "") for name in (hdrs.SEC_WEBSOCKET_KEY, hdrs.SEC_WEBSOCKET_VERSION)
         }
-        refusals: list[Refused] = []
-        failures: list[UpstreamError] = []
-        for address in await self._live.resolve(host):
-            place = self._relays[task] = _Place(host, port, address)
-            if refused := place.refusal(self._policy):
-                refusals.append(refused)
-                continue
+
+        def check(address: Address) -> Refused | None:
+            return _Place(host, port, address).refusal(self._policy)
+
+        async def use(address: Address) -> web.StreamResponse:
+            self._relays[task] = _Place(host, port, address)
             try:
-                upstream = await asyncio.wait_for(dial(self._live, address, url, handshake), CONNECT_SECONDS)
+                async with asyncio.timeout(CONNECT_SECONDS):
+                    upstream = await dial(self._live, address, url, handshake)
             except TimeoutError:
                 raise UpstreamError(f"it did not answer in {CONNECT_SECONDS} s") from None
-            except UnreachableError as error:
-                failures.append(error)
-                if len(failures) == limits.ADDRESSES_TRIED:
-                    break
-                continue
             async with upstream:
                 accept = {hdrs.SEC_WEBSOCKET_ACCEPT: upstream.headers.get(hdrs.SEC_WEBSOCKET_ACCEPT, "")}
                 return await relay_websocket(request, upstream, CIMultiDict(accept))
-        raise failures[-1] if failures else RefusedError(refusals[0])
+
+        return await self._live.try_addresses(host, check, use)

@@ -39,6 +39,17 @@ class HttpServer(web.Server):
         self.crowd = crowd or Crowd()
         self.transports: dict[web.RequestHandler, asyncio.Transport] = {}
         self.emptied = asyncio.Event()
+        self._listener: asyncio.Server | None = None
+
+    async def listen(self, host: str, port: int) -> None:
+        """Does nothing the second time."""
+        if self._listener is None:
+            loop = asyncio.get_running_loop()
+            self._listener = await loop.create_server(self, host, port, backlog=limits.CONNECTIONS_PER_BROWSER)
+
+    def stop_listening(self) -> None:
+        if self._listener:
+            self._listener.close()
 
     def __call__(self) -> web.RequestHandler:
         return _Connection(

@@ -1,10 +1,11 @@
-"""Reach live hosts. Everything here takes an address, never a name, so only what was checked is dialled."""
+"""Reach live hosts. Whatever dials takes an address, never a name, so only what was checked is dialled."""
 
 import asyncio
 import socket
 import time
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from ipaddress import ip_address
+from typing import TypeVar
 
 import aiohttp
 from aiohttp import hdrs, web
@@ -12,7 +13,7 @@ from yarl import URL
 
 from multienv.gateway.egress import limits
 from multienv.gateway.egress.addresses import Address, parse_address
-from multienv.gateway.egress.answers import FailedError
+from multienv.gateway.egress.answers import FailedError, RefusedError
 from multienv.gateway.egress.forward import (
     UnreachableError,
     UpstreamError,
@@ -23,8 +24,11 @@ from multienv.gateway.egress.forward import (
     request_target,
     target_url,
 )
+from multienv.gateway.egress.policy import Refused
 from multienv.gateway.egress.splice import End
 from multienv.gateway.egress.tunnels import splice_tunnel
+
+T = TypeVar("T")
 
 
 class LiveHosts:
@@ -56,6 +60,24 @@ class LiveHosts:
             self._answers.clear()
         self._answers[host] = time.monotonic() + limits.DNS_CACHE_SECONDS, addresses
         return addresses
+
+    async def try_addresses(
+        self, host: str, check: Callable[[Address], Refused | None], use: Callable[[Address], Awaitable[T]]
+    ) -> T:
+        """Use the first of the host's addresses that can be reached. Each is checked just before it is dialled."""
+        refusals: list[Refused] = []
+        failures: list[UpstreamError] = []
+        for address in await self.resolve(host):
+            if refused := check(address):
+                refusals.append(refused)
+                continue
+            try:
+                return await use(address)
+            except UpstreamError as error:
+                failures.append(error)
+                if not isinstance(error, UnreachableError) or len(failures) == limits.ADDRESSES_TRIED:
+                    break
+        raise FailedError("upstream_failed", str(failures[-1])) if failures else RefusedError(refusals[0])
 
     async def tunnel(self, request: web.BaseRequest, address: Address, port: int) -> None:
         try:

@@ -72,11 +72,8 @@ class EgressProxy:
             for (_, number, _), port in self._ports.items():
                 await port.listen(self._host, number)
 
-    async def serve_website(self, request: web.Request, name: str, tail: str) -> web.StreamResponse:
-        """Answer `/website/<name>/<tail>` for a caller whose token the gateway has checked.
-
-        A router decodes `name` and `tail`, so the site is sent the request's own spelling of the path instead.
-        """
+    async def serve_website(self, request: web.Request) -> web.StreamResponse:
+        """Answer `/website/<name>/…` for a caller whose token the gateway has checked."""
         host = request.headers.get(hdrs.HOST, "")
         public = URL(self._config.public_url or "") if self._config else URL()
         fronted = host.lower() == public.host_port_subcomponent
