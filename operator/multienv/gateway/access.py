@@ -1,5 +1,6 @@
 """Who is calling, by token alone, and whether that caller may use a route."""
 
+import hashlib
 import hmac
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -58,6 +59,11 @@ def identify(token: bytes, operator_token: str, config: GatewayConfig | None) ->
         holders.extend((role.token, Caller(role.name, Access.ROLE)) for role in config.roles)
     matches = [caller for known, caller in holders if hmac.compare_digest(token, known.strip().encode())]
     return matches[-1] if token and matches else None
+
+
+def token_digest(token: str) -> str:
+    """Looking up a digest takes no time that depends on how much of a token is right."""
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 
 def is_own_origin(origin: str, config: GatewayConfig) -> bool:

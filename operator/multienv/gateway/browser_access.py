@@ -4,6 +4,10 @@ from multienv.api.browser_access import READ_ONLY_CAPABILITIES, Capability
 from multienv.api.wire.gateway import ChildRoute, GatewayConfig
 
 
+def computers(config: GatewayConfig) -> dict[str, ChildRoute]:
+    return {route.name: route for route in config.children if route.type == "Computer"}
+
+
 def denial(
     config: GatewayConfig, role: str | None, child: str, capability: Capability | None, *, read_only: bool = False
 ) -> str | None:

@@ -1,15 +1,13 @@
 """The routes that the control token opens: the card, state, trajectory, tool rules and children's control planes."""
 
-from collections.abc import Collection
-
 import aiohttp
 from aiohttp import hdrs, web
 
 from multienv.api.wire.control import ChildState, EpisodeState, GatewayState, RoleState, ToolSelection
-from multienv.gateway.abridge import cut
 from multienv.gateway.browser_access import direct_denial
 from multienv.gateway.cards import gateway_card
 from multienv.gateway.egress.forward import UpstreamError, end_to_end_headers, forward, request_target, target_url
+from multienv.gateway.refusals import no_answer, no_pod, unknown
 from multienv.gateway.supervisor import control_headers
 from multienv.gateway.tool_rules import ANY
 from multienv.gateway.world import World
@@ -86,7 +84,7 @@ class ControlRoutes:
         if why := direct_denial(self._world.config, route, request.match_info["tail"]):
             raise refusal(web.HTTPForbidden, "forbidden", f"This route of {route.name} is off: {why}.")
         if route.url is None:
-            raise refusal(web.HTTPServiceUnavailable, "child_unavailable", f"{route.name} has no running pod.")
+            raise no_pod(route.name)
         headers = end_to_end_headers(request.headers)
         for name in (hdrs.AUTHORIZATION, hdrs.HOST):
             headers.popall(name, None)
@@ -95,9 +93,4 @@ class ControlRoutes:
         try:
             return await forward(request, self._http, target_url(route.url, f"/{tail}"), headers)
         except UpstreamError as error:
-            raise refusal(web.HTTPBadGateway, "child_unavailable", f"{route.name} is unavailable: {error}.") from None
-
-
-def unknown(kind: str, name: str, known: Collection[str]) -> web.HTTPError:
-    choice = cut(", ".join(known), 2000) or "none"
-    return refusal(web.HTTPNotFound, f"unknown_{kind}", f"There is no {kind} {cut(name, 100)!r}. There are: {choice}.")
+            raise no_answer(route.name, error) from None

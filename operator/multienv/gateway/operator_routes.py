@@ -7,6 +7,7 @@ from yarl import URL
 
 from multienv.api.wire.gateway import LONG_POLL_SECONDS, Activity, GatewayConfig
 from multienv.gateway.egress.forward import UpstreamError, forward
+from multienv.gateway.refusals import no_answer
 from multienv.gateway.waiting import wait_up_to
 from multienv.gateway.world import ConfigError, StaleConfigError, World
 from multienv.runtime.http_errors import read_body, refusal
@@ -40,7 +41,7 @@ class OperatorRoutes:
         try:
             return await forward(request, self._http, URL(files.url), headers)
         except UpstreamError as error:
-            raise refusal(web.HTTPBadGateway, "child_unavailable", f"{name} is unavailable: {error}.") from None
+            raise no_answer(name, error) from None
 
     async def activity(self, _: web.Request) -> web.Response:
         return web.json_response(Activity(idle_seconds=self._world.clock.idle_seconds).to_json())

@@ -1,7 +1,6 @@
 """Who may borrow which browser in this episode, and the connections that do."""
 
 import asyncio
-import hashlib
 import secrets
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator
@@ -10,7 +9,8 @@ from pathlib import Path
 
 from multienv.api.base import Model
 from multienv.api.wire.gateway import ChildRoute, GatewayConfig
-from multienv.gateway.browser_access import denial
+from multienv.gateway.access import token_digest
+from multienv.gateway.browser_access import computers, denial
 from multienv.gateway.state_file import StateFile
 from multienv.gateway.waiting import cut_short
 
@@ -30,10 +30,6 @@ class Loan(Model):
 class _Ledger(Model):
     by_digest: dict[str, Loan]
     """Oldest first."""
-
-
-def computers(config: GatewayConfig) -> dict[str, ChildRoute]:
-    return {route.name: route for route in config.children if route.type == "Computer"}
 
 
 class Loans:
@@ -100,8 +96,3 @@ class Loans:
                 yield
             finally:
                 del self._uses[scope]
-
-
-def token_digest(token: str) -> str:
-    """Looking up a digest takes no time that depends on how much of a token is right."""
-    return hashlib.sha256(token.encode(errors="replace")).hexdigest()

@@ -13,12 +13,12 @@ from multienv.api.wire.cdp import DEVTOOLS_PATH, CdpRequest
 from multienv.api.wire.errors import FAULT_CODE
 from multienv.api.wire.gateway import ChildRoute
 from multienv.api.wire.live_view import IN_CONTROL_CODE
-from multienv.gateway.browser_access import denial
+from multienv.gateway.browser_access import computers, denial
 from multienv.gateway.cdp.addresses import gateway_url, rewrite_discovery, socket_url
-from multienv.gateway.cdp.loans import Loan, computers
-from multienv.gateway.control_routes import unknown
+from multienv.gateway.cdp.loans import Loan
 from multienv.gateway.egress.forward import UpstreamError, describe, forward, hang_up, request_target, target_url
 from multienv.gateway.mount import MOUNT
+from multienv.gateway.refusals import no_answer, no_pod, unknown
 from multienv.gateway.supervisor import control_headers
 from multienv.gateway.world import World
 from multienv.runtime.http_errors import read_body, refusal
@@ -85,7 +85,7 @@ class CdpRoutes:
         except TimeoutError:
             return hang_up(request)
         except UpstreamError as error:
-            raise refusal(web.HTTPBadGateway, "child_unavailable", f"{route.name} is unavailable: {error}.") from None
+            raise no_answer(route.name, error) from None
 
     async def _discover(self, request: web.Request, loan: Loan, route: ChildRoute, url: URL) -> web.Response:
         http_url = f"{self._relay_url(request, loan)}/{request.match_info['token']}"
@@ -134,7 +134,7 @@ class CdpRoutes:
             message = "The env is starting, resetting or closed. Wait until it is Ready."
             raise refusal(web.HTTPServiceUnavailable, FAULT_CODE, message)
         if (route := computers(config)[computer]).url is None:
-            raise refusal(web.HTTPServiceUnavailable, "child_unavailable", f"{computer} has no running pod.")
+            raise no_pod(computer)
         return route
 
     def _relay_url(self, request: web.Request, loan: Loan) -> str:

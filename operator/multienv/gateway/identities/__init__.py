@@ -11,10 +11,9 @@ from functools import partial
 from typing import TypeVar
 
 from mcp_types import CallToolResult, TextContent, Tool
-from pydantic import ValidationError
 
 from multienv.api import identities as spec
-from multienv.api.base import Json, explain
+from multienv.api.base import Json
 from multienv.api.wire.gateway import GatewayConfig
 from multienv.api.wire.identities import MAX_REQUESTS, STATE_PATH, RefusedError, Verb, check_allowed
 from multienv.gateway.access import Access
@@ -24,6 +23,7 @@ from multienv.gateway.identities.drafts import PREFIX, Draft, Drafts, Owner
 from multienv.gateway.identities.held_state import HeldState, in_transit
 from multienv.gateway.identities.offers import CREATE, LIST, SAVE, SELECT, Arguments, Create, Save, Select
 from multienv.gateway.identities.operator_requests import OperatorRequests, identity_fault
+from multienv.gateway.own_tools import with_arguments
 from multienv.gateway.tool_calls import error_result
 from multienv.gateway.world import World
 
@@ -58,11 +58,7 @@ class Identities(Feature):
         self._operator.take(config.identities.answers)
 
     def _offer(self, tool: Tool, model: type[A], run: Callable[[Call, A], Awaitable[Json]]) -> OwnTool:
-        async def answer(call: Call) -> CallToolResult:
-            try:
-                arguments = model.model_validate(call.arguments)
-            except ValidationError as error:
-                return error_result("invalid_arguments", explain(error))
+        async def answer(call: Call, arguments: A) -> CallToolResult:
             try:
                 async with self._turns:
                     result = await run(call, arguments)
@@ -72,7 +68,7 @@ class Identities(Feature):
                 raise identity_fault("IdentityUnavailable", f"The gateway's disk failed: {error.strerror}.") from None
             return CallToolResult(content=[TextContent(text=json.dumps(result))], structured_content=result)
 
-        return OwnTool(tool, "Identities", answer)
+        return OwnTool(tool, "Identities", with_arguments(model, answer))
 
     async def _list(self, call: Call, _: Arguments) -> Json:
         rules = self._rules(call)

@@ -11,6 +11,7 @@ from multienv.api.wire.errors import FAULT_CODE
 from multienv.api.wire.gateway import Fault
 from multienv.api.wire.identities import IdentityAnswer, IdentityRequest, IdentityStatus, RefusedError, Verb
 from multienv.gateway.identities.held_state import HeldState, TooLargeError
+from multienv.gateway.own_tools import SHARE_OF_TIMEOUT
 from multienv.gateway.tool_calls import CallError
 from multienv.gateway.waiting import wait_up_to
 from multienv.gateway.world import World
@@ -18,8 +19,6 @@ from multienv.runtime.http_errors import refusal
 
 # Enough for an operator to restart, and below the 60 s after which many MCP clients give up.
 ANSWER_SECONDS = 50
-# The call's own time-out would not name the cause.
-_SHARE_OF_TIMEOUT = 0.8
 
 
 def identity_fault(reason: str, message: str) -> CallError:
@@ -42,7 +41,7 @@ class OperatorRequests:
     async def ask(self, verb: Verb, browser: str, name: str = "", state: HeldState | None = None) -> IdentityAnswer:
         """The operator reads `state` for a Save, and fills it for a Select."""
         request = IdentityRequest(id=secrets.token_hex(16), verb=verb, browser=browser, name=name)
-        seconds = min(ANSWER_SECONDS, self._world.config.tool_timeout_seconds * _SHARE_OF_TIMEOUT)
+        seconds = min(ANSWER_SECONDS, self._world.config.tool_timeout_seconds * SHARE_OF_TIMEOUT)
         waiting: asyncio.Future[IdentityAnswer] = asyncio.get_running_loop().create_future()
         self._standing[request.id] = _Standing(request, state, waiting)
         try:

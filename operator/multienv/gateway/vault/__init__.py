@@ -9,7 +9,7 @@ from multienv.api.wire.gateway import Fault, GatewayConfig
 from multienv.gateway.feature import Answering, Call, Feature, OwnTool
 from multienv.gateway.tool_calls import NotReadyError
 from multienv.gateway.vault.keeping import Keeping
-from multienv.gateway.vault.offers import LIST, LOGIN, USE_SECRET
+from multienv.gateway.vault.offers import LIST
 from multienv.gateway.vault.scrubbing import scrubbed
 from multienv.gateway.vault.using import Using
 from multienv.gateway.waiting import wait_up_to
@@ -25,11 +25,7 @@ class Vault(Feature):
         self._using = Using(world, self._keeping)
 
     def tools(self) -> Iterable[OwnTool]:
-        return [
-            OwnTool(LIST, "Vault", self._using.listing),
-            OwnTool(USE_SECRET, "Vault", self._using.use_secret),
-            OwnTool(LOGIN, "Vault", self._using.login),
-        ]
+        return self._using.tools()
 
     def configure(self, config: GatewayConfig) -> None:
         self._keeping.configure(config)

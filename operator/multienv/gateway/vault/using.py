@@ -6,18 +6,18 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 from urllib.parse import urlsplit
 
-from mcp_types import CallToolResult, TextContent
-from pydantic import ValidationError
+from mcp_types import CallToolResult, TextContent, Tool
 
-from multienv.api.base import Json, explain
+from multienv.api.base import Json
 from multienv.api.host_rules import HostRule
 from multienv.api.wire.errors import FAULTS_META
 from multienv.api.wire.gateway import Fault, GatewayConfig
 from multienv.api.wire.vault import PASSWORD, SIGN_IN_FIELDS, Binding, Credential, Prompt
-from multienv.gateway.feature import Call
+from multienv.gateway.feature import Call, OwnTool
+from multienv.gateway.own_tools import with_arguments
 from multienv.gateway.tool_calls import CallError, error_result
 from multienv.gateway.vault.keeping import Keeping
-from multienv.gateway.vault.offers import Arguments, Login, UseSecret
+from multienv.gateway.vault.offers import LIST, LOGIN, USE_SECRET, Arguments, Login, UseSecret
 from multienv.gateway.world import World
 
 A = TypeVar("A", bound=Arguments)
@@ -63,13 +63,9 @@ class _Errand:
             raise _RefusedError(CallToolResult(content=[answer], is_error=True))
         return answer.text
 
-    async def run(self, model: type[A], work: Callable[["_Errand", A], Awaitable[str]]) -> CallToolResult:
+    async def run(self, work: Awaitable[str]) -> CallToolResult:
         try:
-            arguments = model.model_validate(self.call.arguments)
-        except ValidationError as error:
-            return error_result("invalid_arguments", explain(error))
-        try:
-            result = CallToolResult(content=[TextContent(text=await work(self, arguments))])
+            result = CallToolResult(content=[TextContent(text=await work)])
         except _RefusedError as refusal:
             result = refusal.result
         result.content += self._notes
@@ -77,19 +73,25 @@ class _Errand:
         return result
 
 
+def _offer(tool: Tool, model: type[A], work: Callable[[_Errand, A], Awaitable[str]]) -> OwnTool:
+    async def answer(call: Call, arguments: A) -> CallToolResult:
+        errand = _Errand(call)
+        return await errand.run(work(errand, arguments))
+
+    return OwnTool(tool, "Vault", with_arguments(model, answer))
+
+
 class Using:
     def __init__(self, world: World, keeping: Keeping) -> None:
         self._world = world
         self._keeping = keeping
 
-    async def listing(self, call: Call) -> CallToolResult:
-        return await _Errand(call).run(Arguments, self._list)
-
-    async def use_secret(self, call: Call) -> CallToolResult:
-        return await _Errand(call).run(UseSecret, self._use_secret)
-
-    async def login(self, call: Call) -> CallToolResult:
-        return await _Errand(call).run(Login, self._login)
+    def tools(self) -> list[OwnTool]:
+        return [
+            _offer(LIST, Arguments, self._list),
+            _offer(USE_SECRET, UseSecret, self._use_secret),
+            _offer(LOGIN, Login, self._login),
+        ]
 
     async def _list(self, errand: _Errand, _: Arguments) -> str:
         listing = [

@@ -7,11 +7,11 @@ from mcp_types import CallToolResult
 from multienv.api.wire.gateway import GatewayConfig
 from multienv.api.wire.live_view import LINKS_PATH
 from multienv.gateway.access import Access
-from multienv.gateway.cdp.loans import computers
+from multienv.gateway.browser_access import computers
 from multienv.gateway.changes import Changes
 from multienv.gateway.feature import Answering, Call, Feature, OwnTool, Route
 from multienv.gateway.view.admission import Admission
-from multienv.gateway.view.handoff import TOOL, Handoff
+from multienv.gateway.view.handoff import Handoff
 from multienv.gateway.view.link_routes import LinkRoutes
 from multienv.gateway.view.links import Links
 from multienv.gateway.view.page_files import add_slash, serve_file
@@ -29,7 +29,7 @@ class View(Feature):
         self._handoff = Handoff(world, self._links, self._takeovers, self._changes)
 
     def tools(self) -> Iterable[OwnTool]:
-        return [OwnTool(TOOL, "Handoff", self._handoff.answer)]
+        return [self._handoff.offer]
 
     def routes(self) -> Iterable[Route]:
         links = LinkRoutes(self._world, self._links, self._takeovers, self._admission.viewers_of)

@@ -3,12 +3,13 @@
 from typing import Literal
 
 from mcp_types import CallToolResult, TextContent, Tool, ToolAnnotations
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from multienv.api import names
-from multienv.api.base import Json, explain
+from multienv.api.base import Json
 from multienv.gateway.changes import Changes
-from multienv.gateway.feature import Call
+from multienv.gateway.feature import Call, OwnTool
+from multienv.gateway.own_tools import SHARE_OF_TIMEOUT, with_arguments
 from multienv.gateway.tool_calls import error_result
 from multienv.gateway.view.links import Link, Links, TooManyLinksError, link_path
 from multienv.gateway.view.rights import context_of, rules_of, view_denial
@@ -20,8 +21,6 @@ from multienv.gateway.world import World
 DEFAULT_WAIT_SECONDS = 45
 MAX_WAIT_SECONDS = 600
 MAX_REASON = 500
-# A wait must end before the call's time-out, which would be a fault.
-_SHARE_OF_TIMEOUT = 0.8
 
 _OUTCOMES = {
     "done": "done: the person has finished, and the browser is yours. Look at the page anew.",
@@ -38,7 +37,7 @@ class _Arguments(BaseModel):
     seconds: float = Field(default=DEFAULT_WAIT_SECONDS, ge=0, le=MAX_WAIT_SECONDS)
 
 
-TOOL = Tool(
+_TOOL = Tool(
     name="computer_human_handoff",
     description=(
         "Hand the browser to a person for a step that you cannot or must not do, such as a CAPTCHA or a sign-in. "
@@ -80,11 +79,11 @@ class Handoff:
         self._takeovers = takeovers
         self._changes = changes
 
-    async def answer(self, call: Call) -> CallToolResult:
-        try:
-            arguments = _Arguments.model_validate(call.arguments)
-        except ValidationError as error:
-            return error_result("invalid_arguments", explain(error))
+    @property
+    def offer(self) -> OwnTool:
+        return OwnTool(_TOOL, "Handoff", with_arguments(_Arguments, self._answer))
+
+    async def _answer(self, call: Call, arguments: _Arguments) -> CallToolResult:
         if arguments.action == "request":
             return self._request(call, arguments.reason)
         link = self._latest(call)
@@ -127,7 +126,7 @@ class Handoff:
             return not self._is_taken(call) and (link is None or link.state != "open")
 
         unasked = link is None or (link.state != "open" and self._is_taken(call) and not self._takeovers.by(link))
-        seconds = min(seconds, self._world.config.tool_timeout_seconds * _SHARE_OF_TIMEOUT)
+        seconds = min(seconds, self._world.config.tool_timeout_seconds * SHARE_OF_TIMEOUT)
         await wait_up_to(seconds, self._changes.until(is_over))
         if is_over():
             state = "done" if link is None or unasked else link.state

@@ -10,8 +10,8 @@ from pydantic import Field
 
 from multienv.api.base import Json, Model
 from multienv.api.wire.live_view import TOKEN_PREFIX, LinkInfo, LinkKind, LinkState
-from multienv.gateway.access import HARNESS_ROLE
-from multienv.gateway.cdp.loans import computers, token_digest
+from multienv.gateway.access import HARNESS_ROLE, token_digest
+from multienv.gateway.browser_access import computers
 from multienv.gateway.state_file import StateFile
 from multienv.gateway.world import World
 

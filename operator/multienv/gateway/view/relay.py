@@ -10,7 +10,7 @@ from yarl import URL
 
 from multienv.api.base import Model
 from multienv.api.wire.live_view import HEARTBEAT_SECONDS, LIVE_PATH, Screen
-from multienv.gateway.cdp.loans import computers
+from multienv.gateway.browser_access import computers
 from multienv.gateway.changes import Changes
 from multienv.gateway.supervisor import control_headers
 from multienv.gateway.view.rights import Context
