@@ -9,9 +9,11 @@ async with run_gateway(tmp_path) as gateway:
 import asyncio
 import json
 import os
+import re
 import sys
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import aiohttp
 import httpx2
@@ -69,6 +71,10 @@ class Gateway:
     @property
     def url(self):
         return f"http://{self.boot.host}:{self.boot.port}"
+
+    def mebibytes(self, field):
+        """`VmRSS` is the memory that it takes now, and `VmHWM` the most that it has taken."""
+        return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[1]) / 1024
 
     async def start(self):
         """Start the process; after `kill`, on the same ports and directories, like a restarted container."""

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import signal
-from pathlib import Path
 
 import aiohttp
 import pytest
@@ -101,15 +100,12 @@ async def test_the_pod_s_files_cannot_be_opened(lender, tmp_path):
 
 
 async def test_30_mb_pass_each_way_at_no_cost_in_the_gateway_s_memory(lender):
-    def peak_kib():
-        return int(Path(f"/proc/{lender.gateway.process.pid}/status").read_text().split("VmHWM:")[1].split()[0])
-
-    before, text = peak_kib(), "0123456789" * 3_000_000
+    before, text = lender.gateway.mebibytes("VmHWM"), "0123456789" * 3_000_000
     async with lender.connected() as client:
         answer = await client.send("Runtime.evaluate", await client.new_tab(), expression=f"'{text}' + '.'")
     intact = answer["result"]["result"]["value"] == text + "."  # outside the assert, whose diff would take minutes
     assert intact
-    assert peak_kib() - before < 15_000
+    assert lender.gateway.mebibytes("VmHWM") - before < 14
 
 
 async def test_a_dialog_that_a_client_leaves_open_does_not_block_the_tools(lender):

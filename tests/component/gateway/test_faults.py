@@ -1,7 +1,6 @@
 """What spoils an episode, what does not, and what a shut gate serves."""
 
 import asyncio
-import re
 from pathlib import Path
 
 import aiohttp
@@ -216,14 +215,11 @@ async def test_a_gigabyte_streams_through_svc_each_way(gateway, episode, site):
             return web.Response()
         return web.Response(body=blocks(), headers={"Content-Length": str(size)})
 
-    def kibibytes(field):
-        return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{gateway.process.pid}/status").read_text())[1])
-
     await episode(await site(store))
     Path(f"/proc/{gateway.process.pid}/clear_refs").write_text("5")  # noqa: ASYNC240  # resets the peak
-    before = kibibytes("VmRSS")
+    before = gateway.mebibytes("VmRSS")
     sent = await gateway.request("PUT", "/svc/shop/blob", data=blocks(), headers={"Content-Length": str(size)})
     assert sent.json == [size, size, "shop.test"]
     async with gateway.http.get(f"{gateway.url}/svc/shop/blob", headers=bearer(CONTROL_TOKEN)) as response:
         assert response.content_length == sum([len(chunk) async for chunk in response.content.iter_any()]) == size
-    assert kibibytes("VmHWM") - before < 16 * 1024
+    assert gateway.mebibytes("VmHWM") - before < 16

@@ -3,10 +3,8 @@
 import asyncio
 import io
 import json
-import re
 import resource
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
@@ -53,7 +51,7 @@ async def connect(world):
         assert (await gateway.request("GET", "/healthz", None)).status == 200
         assert not (await gateway.push(config)).faults
         assert (await gateway.request("GET", "/state")).status == 200
-        assert mebibytes(gateway, "VmHWM") < POD_MEBIBYTES
+        assert gateway.mebibytes("VmHWM") < POD_MEBIBYTES
         assert "Traceback" not in gateway.log_path.read_text()
     finally:
         for writer in writers:
@@ -61,11 +59,6 @@ async def connect(world):
     async with asyncio.timeout(WAIT_SECONDS):  # until the gateway has seen them go
         while (await gateway.call("count", {"padding": "x" * 100_000})).status != 200:  # noqa: ASYNC110
             await asyncio.sleep(0.01)
-
-
-def mebibytes(gateway, field):
-    """VmRSS is the memory that it takes now, and VmHWM the most that it ever took."""
-    return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{gateway.process.pid}/status").read_text())[1]) >> 10
 
 
 def step(length, body=b""):
@@ -140,11 +133,11 @@ async def test_huge_answers_of_many_children_at_once_all_arrive_and_fit_the_pod(
         kinds = [config.children[0], streaming.route()] * 3
         routes = [kind.model_copy(update={"name": f"c{n}", "tool_prefix": f"c{n}_"}) for n, kind in enumerate(kinds)]
         await gateway.push_until_ready(config.model_copy(update={"children": routes}))
-        before = mebibytes(gateway, "VmRSS")
+        before = gateway.mebibytes("VmRSS")
         calls = (size_of_answer(f"c{n}_picture", path) for n, path in enumerate(["/step"] * 3 + ["/mcp"] * 3))
         assert min(await asyncio.gather(*calls)) > size
-        assert mebibytes(gateway, "VmHWM") < POD_MEBIBYTES
-        assert mebibytes(gateway, "VmRSS") - before < 3 * size >> 20  # no child's last answer is kept
+        assert gateway.mebibytes("VmHWM") < POD_MEBIBYTES
+        assert gateway.mebibytes("VmRSS") - before < 3 * size >> 20  # no child's last answer is kept
         await gateway.push_until_ready(config)
 
 
@@ -181,4 +174,4 @@ async def test_clients_that_never_read_large_answers_do_not_fill_the_gateway(con
     call = json.dumps({"action": "call_tool", "tool_name": "picture", "arguments": {"size": 8 * 2**20}}).encode()
     for _ in range(40):
         await (await connect(step(len(call), call))).readuntil(b"\r\n\r\n")
-    assert mebibytes(gateway, "VmHWM") < POD_MEBIBYTES
+    assert gateway.mebibytes("VmHWM") < POD_MEBIBYTES
