@@ -13,8 +13,8 @@ from multienv.api.wire.cdp import DEVTOOLS_PATH
 from multienv.browser.chromium import Chromium
 from multienv.browser.computer import Computer
 from multienv.browser.devtools_guard import Forward, judge, url_refusal
-from multienv.browser.waits import cancel_and_wait
 from multienv.runtime.http_errors import refusal
+from multienv.runtime.waiting import cancel_and_wait
 
 # Chromium's own buffers: it drops a connection on which more comes in, or is to go out.
 MAX_COMMAND_BYTES = 100 * 2**20

@@ -11,6 +11,7 @@ from multienv.browser.errors import ToolError
 from multienv.browser.page_text import cut
 from multienv.browser.parts import Part
 from multienv.browser.tab import briefly
+from multienv.runtime.waiting import cut_short
 
 if TYPE_CHECKING:
     from multienv.browser.tabs import Tabs
@@ -103,8 +104,8 @@ class Dialogs(Part):
         alarm = asyncio.timeout(None)
 
         def on_unwanted(asking: Page | None) -> None:
-            if asking is page and not alarm.expired():
-                alarm.reschedule(0)
+            if asking is page:
+                cut_short(alarm)
 
         try:
             async with alarm:

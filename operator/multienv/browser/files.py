@@ -19,7 +19,7 @@ from multienv.browser.page_text import cut
 from multienv.browser.parts import Part, in_every_context
 from multienv.browser.startup import profiles
 from multienv.browser.tab import Tab, briefly
-from multienv.browser.waits import cancel_and_wait
+from multienv.runtime.waiting import cancel_and_wait
 
 if TYPE_CHECKING:
     from multienv.browser.tabs import Tabs

@@ -17,7 +17,7 @@ from multienv.api.wire.browser import BrowserBoot
 from multienv.api.wire.errors import PROXY_ERROR_HEADER
 from multienv.browser.switchboard import Switchboard
 from multienv.browser.switches import proxy_url
-from multienv.browser.waits import cancel_and_wait
+from multienv.runtime.waiting import cancel_and_wait
 
 log = logging.getLogger(__name__)
 

@@ -8,6 +8,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 
+from multienv.runtime.waiting import cancel_and_wait
+
 MIN_SILENCE_SECONDS = 0.15
 SILENCE_PER_CONNECT_TIME = 10
 CONFIRMATIONS = 2
@@ -48,9 +50,7 @@ class NetworkWatch:
         try:
             await asyncio.wait([asked, settled], return_when=asyncio.FIRST_COMPLETED)
         finally:
-            asked.cancel()
-            settled.cancel()
-            await asyncio.gather(asked, settled, return_exceptions=True)
+            await cancel_and_wait(asked, settled)
         if not self._enforced.is_set() and asked.result():
             self._enforced.set()
         return self._enforced.is_set()

@@ -12,7 +12,7 @@ from multienv.browser.logs import forget_logs
 from multienv.browser.screencast import Screencast
 from multienv.browser.tab import Tab, briefly
 from multienv.browser.tabs import Tabs
-from multienv.browser.waits import wait_at_most
+from multienv.runtime.waiting import wait_up_to
 
 Move = Pointer | Wheel | Key | Text | Go | Fit
 
@@ -81,7 +81,7 @@ class Person:
                 await self._turn_to(self.tabs.active)
             elif not self._waiting:
                 self._news.clear()
-                await wait_at_most(self._news, _TAB_CHECK_SECONDS)
+                await wait_up_to(_TAB_CHECK_SECONDS, self._news.wait())
             elif (move := self._waiting.popleft()) and self._tab:
                 await self._make(move, self._tab)
 

@@ -14,6 +14,7 @@ from playwright.async_api import Page
 from multienv.browser.errors import ToolError
 from multienv.browser.parts import Part
 from multienv.browser.tab import Tab, briefly
+from multienv.runtime.waiting import cut_short
 
 if TYPE_CHECKING:
     from multienv.browser.tabs import Tabs
@@ -145,8 +146,8 @@ class Popups(Part):
             f"a page kept opening tabs beyond limits.maxTabs, which is {self._limit}, so its tab was closed with "
             "those that it had opened. Navigate to go on, and have a page open fewer at a time",
         )
-        if self._alarm and not self._alarm.expired():
-            self._alarm.reschedule(0)
+        if self._alarm:
+            cut_short(self._alarm)
         self._draining_until = time.monotonic() + DRAIN_SECONDS
         self.end_burst()
         for page in burst.pages:

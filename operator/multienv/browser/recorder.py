@@ -13,7 +13,7 @@ from multienv.browser.parts import Part
 from multienv.browser.recording_shelf import shelf
 from multienv.browser.screencast import Screencast
 from multienv.browser.tabs import Tabs
-from multienv.browser.waits import cancel_and_wait, wait_at_most
+from multienv.runtime.waiting import cancel_and_wait, wait_up_to
 
 if TYPE_CHECKING:
     from multienv.browser.video import Video
@@ -118,7 +118,7 @@ class _Take:
             await self._screencast.stop()
 
     async def _film(self, video: "Video") -> None:
-        await wait_at_most(self._changed, FIRST_PICTURE_SECONDS)
+        await wait_up_to(FIRST_PICTURE_SECONDS, self._changed.wait())
         while True:
             is_last = self._ended.is_set()
             self._changed.clear()
@@ -128,8 +128,8 @@ class _Take:
             self.begun.set()
             if is_last:
                 return
-            await wait_at_most(self._ended, self._frame_seconds)
-            await wait_at_most(self._changed, STILL_SECONDS - self._frame_seconds)
+            await wait_up_to(self._frame_seconds, self._ended.wait())
+            await wait_up_to(STILL_SECONDS - self._frame_seconds, self._changed.wait())
 
     async def _add_frame(self, video: "Video") -> bool:
         async with shelf().writing:

@@ -11,7 +11,7 @@ from multienv.browser.backstage import StorageError
 from multienv.browser.chromium import Chromium
 from multienv.browser.errors import ToolError, WorldError, first_line
 from multienv.browser.tabs import Tabs
-from multienv.browser.waits import cancel_and_wait
+from multienv.runtime.waiting import cancel_and_wait
 
 log = logging.getLogger(__name__)
 

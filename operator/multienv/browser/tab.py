@@ -15,6 +15,7 @@ from multienv.browser.errors import Failure, ToolError, WorldError, first_line
 from multienv.browser.loading import EVENTS, Arrival, Loading, Phase, asks_for_tab
 from multienv.browser.refs import Refs
 from multienv.browser.traffic import Traffic
+from multienv.runtime.waiting import together
 
 # Upper bounds on waits that events end sooner.
 START_SECONDS = 1
@@ -32,6 +33,10 @@ _SHOW_REASON = """reason => {
 
 def tab_crash() -> WorldError:
     return WorldError("TabCrashed", "a tab crashed, and navigating replaces it")
+
+
+def _stale(ref: str) -> ToolError:
+    return ToolError("stale_ref", f"{ref} is not on the page now: take a new snapshot, and use its refs")
 
 
 class Tab:
@@ -236,13 +241,24 @@ class Tab:
 
     async def element(self, ref: str) -> Locator:
         """The element that a snapshot gave this ref, without waiting for one that is gone."""
+        locator = self._locator(ref)
         try:
-            if (own := self.refs.resolve(ref)) and await (locator := self.page.locator(f"aria-ref={own}")).count():
+            if await locator.count():
                 return locator
         except Error as error:
             if "aria-ref" not in error.message:  # else its frame is gone
                 raise
-        raise ToolError("stale_ref", f"{ref} is not on the page now: take a new snapshot, and use its refs")
+        raise _stale(ref)
+
+    async def upon(self, ref: str, action: Callable[[Locator], Awaitable[object]]) -> None:
+        """As `element`, with the action begun meanwhile: for one that does nothing until it has found the element."""
+        locator = self._locator(ref)
+        await together([self.element(ref), action(locator)])
+
+    def _locator(self, ref: str) -> Locator:
+        if not (own := self.refs.resolve(ref)):
+            raise _stale(ref)
+        return self.page.locator(f"aria-ref={own}")
 
     async def title(self) -> str:
         """From the browser's process, which answers while the page hangs or shows a dialog."""

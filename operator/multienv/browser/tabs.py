@@ -23,8 +23,8 @@ from multienv.browser.report import Report
 from multienv.browser.start_tab import load_start_tab
 from multienv.browser.tab import Tab, briefly
 from multienv.browser.traffic import Traffic
-from multienv.browser.waits import wait_at_most
 from multienv.browser.why import Why
+from multienv.runtime.waiting import wait_up_to
 
 log = logging.getLogger(__name__)
 
@@ -171,7 +171,7 @@ class Tabs:
                 async with tab.deadline(self.settings.limits.navigation_timeout_seconds):
                     await tab.catch_up()
             if tab.loading.opens_tab:
-                await wait_at_most(self._appeared, POPUP_SECONDS)
+                await wait_up_to(POPUP_SECONDS, self._appeared.wait())
             if failure := (await self._settled())[1]:
                 raise failure
 

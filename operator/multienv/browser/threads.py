@@ -19,7 +19,7 @@ from multienv.browser.losses import Losses, closed
 from multienv.browser.restore import Universe
 from multienv.browser.running import run
 from multienv.browser.tabs import Tabs
-from multienv.browser.waits import wait_at_most
+from multienv.runtime.waiting import wait_up_to
 
 log = logging.getLogger(__name__)
 
@@ -157,4 +157,4 @@ class Threads:
         while not thread.ending:
             if thread.idle_seconds >= (seconds := self._settings().threads.idle_seconds):
                 self.end([thread.name], closed(f"after {seconds} s without a call"))
-            await wait_at_most(tabs.ended, _IDLE_CHECK_SECONDS)
+            await wait_up_to(_IDLE_CHECK_SECONDS, tabs.ended.wait())

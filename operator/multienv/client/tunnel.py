@@ -8,6 +8,7 @@ import aiohttp
 
 from multienv.api.wire.errors import ErrorBody, Problem
 from multienv.client.errors import MultiEnvError, UsageError
+from multienv.runtime.waiting import cancel_and_wait
 
 # The code of the HTTP error with which the tunnel itself answers a connection that it cannot carry.
 TUNNEL_FAILED = "tunnel_failed"
@@ -41,9 +42,7 @@ class Tunnel:
     async def aclose(self) -> None:
         while self._servers:
             self._servers.popitem()[1].close()
-        for connection in self._connections:
-            connection.cancel()
-        await asyncio.gather(*self._connections, return_exceptions=True)
+        await cancel_and_wait(*self._connections)
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         connection = asyncio.create_task(self._serve(reader, writer))

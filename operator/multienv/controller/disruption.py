@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from multienv.api.base import Json
 from multienv.api.resource import DISRUPTION_BUDGET, POD
-from multienv.controller.jobs import together
 from multienv.controller.owned_objects import OwnedObjects
 from multienv.plan.disruption import POD_MARKS, disruption_budget, is_protected
 from multienv.plan.topology import Topology
+from multienv.runtime.waiting import together
 
 
 async def protect(objects: OwnedObjects, topology: Topology) -> list[Json]:

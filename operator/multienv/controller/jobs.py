@@ -1,30 +1,10 @@
 """Long work that runs beside the reconciles, so that a slow child or a large snapshot holds no worker."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable
-from typing import Any, Generic, TypeVar
+from collections.abc import Awaitable, Callable, Collection
+from typing import Generic, TypeVar
 
 T = TypeVar("T")
-
-
-async def together(works: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
-    """All at once. The first to fail ends the others, and its error is raised as it is."""
-    try:
-        async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(work) for work in works]
-    except ExceptionGroup as errors:
-        raise errors.exceptions[0] from None
-    return [task.result() for task in tasks]
-
-
-async def each_to_its_end(works: Iterable[Awaitable[T]]) -> list[T]:
-    """All at once, for writes: none is cut short or left running. The first error is raised after all have ended."""
-    results = []
-    for result in await asyncio.gather(*works, return_exceptions=True):
-        if isinstance(result, BaseException):
-            raise result
-        results.append(result)
-    return results
 
 
 class Job(Generic[T]):

@@ -10,10 +10,10 @@ from multienv.api.resource import Kind
 from multienv.controller.cache import Cache, Key, controller_of, key_of, owner_uid, slimmed
 from multienv.controller.diagnosis import refusal_trouble
 from multienv.controller.drift import contains, foreign_edits, reclaimed_fields
-from multienv.controller.jobs import each_to_its_end
 from multienv.controller.outcomes import BlockedError, Outcome
 from multienv.controller.watches import WATCHED
 from multienv.runtime.kube import Kube, KubeError
+from multienv.runtime.waiting import each_to_its_end
 
 KINDS = {kind.name: kind for kind in (*WATCHED, resource.SECRET, resource.INGRESS, resource.HTTP_ROUTE)}
 # How long a reading of an object that we do not watch is trusted.

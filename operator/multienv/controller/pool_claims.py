@@ -11,7 +11,6 @@ from multienv.api.resource import ENV_CLAIM
 from multienv.controller import metrics
 from multienv.controller.claim_status import ClaimState
 from multienv.controller.events import Event, post
-from multienv.controller.jobs import together
 from multienv.controller.outcomes import AT_ONCE
 from multienv.controller.parsed import Parsed
 from multienv.controller.pool_members import PoolMembers
@@ -19,6 +18,7 @@ from multienv.controller.status_writer import write_status
 from multienv.controller.world_memory import Shared
 from multienv.plan.pool import Member
 from multienv.runtime.kube import KubeError
+from multienv.runtime.waiting import together
 
 # Of claims whose news can wait, in one reconcile: a flood of them must not keep a free env from the first.
 _MAX_WRITES = 16

@@ -8,9 +8,9 @@ from multienv.api import names
 from multienv.api.receipt import EpisodeRecord
 from multienv.api.status import ChildResult, ChildStatus
 from multienv.api.wire.control import GatewayState
-from multienv.controller.jobs import together
 from multienv.controller.snapshot_capture import CaptureError, SnapshotCapture
 from multienv.controller.store.backend import once
+from multienv.runtime.waiting import together
 
 _TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=2, sock_read=30)
 

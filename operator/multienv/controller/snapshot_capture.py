@@ -17,9 +17,9 @@ from multienv.api.timestamps import timestamp
 from multienv.controller.child_calls import ChildCalls, ChildRefusedError, ChildSilentError
 from multienv.controller.conditions import clipped
 from multienv.controller.gateway_link import GatewayLink
-from multienv.controller.jobs import together
 from multienv.controller.snapshot_claims import SnapshotClaims
 from multienv.controller.store import StoreError, place_of
+from multienv.runtime.waiting import together
 
 # A computer opens its data with what it had to leave out.
 _OMISSIONS = re.compile(rb'"not_captured"\s*:\s*(\[(?:\s*"(?:[^"\\]|\\.)*"\s*,?)*\s*\])')

@@ -10,11 +10,11 @@ from multienv.api.status import ComputerStatus, NetworkStatus, Status, WorldStat
 from multienv.controller import metrics
 from multienv.controller.cache import Cache
 from multienv.controller.events import ended_between, events_between, faults_between, post
-from multienv.controller.jobs import each_to_its_end
 from multienv.controller.owned_objects import OwnedObjects
 from multienv.plan.children import Browsing
 from multienv.plan.topology import Topology
 from multienv.runtime.kube import Kube
+from multienv.runtime.waiting import each_to_its_end
 
 
 def describe_browser(status: WorldStatus, browsing: Browsing | None) -> None:

@@ -14,7 +14,6 @@ from multienv.controller.child_calls import ChildCalls, ChildRefusedError, Child
 from multienv.controller.conditions import clipped
 from multienv.controller.episodes import Report
 from multienv.controller.gateway_link import GatewayLink
-from multienv.controller.jobs import together
 from multienv.controller.sightings import Sighting
 from multienv.controller.universe import Universe
 from multienv.plan.browser_rules import browser_settings
@@ -22,6 +21,7 @@ from multienv.plan.child_pod import PREPARE_CONTAINER
 from multienv.plan.children import Child
 from multienv.plan.gateway_config import http_url
 from multienv.plan.topology import Topology
+from multienv.runtime.waiting import together
 
 log = logging.getLogger(__name__)
 

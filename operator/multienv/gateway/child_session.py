@@ -18,7 +18,7 @@ from multienv.api.base import Json
 from multienv.gateway.call_notifications import LISTENER, relay_log
 from multienv.gateway.httpx_transport import MAX_JSON_BYTES, AiohttpTransport
 from multienv.gateway.spent_messages import forgetful
-from multienv.gateway.waiting import wait_up_to
+from multienv.runtime.waiting import wait_up_to
 
 MAX_TOOLS = 2000
 _OPEN_SECONDS = 30

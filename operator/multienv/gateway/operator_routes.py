@@ -8,9 +8,9 @@ from yarl import URL
 from multienv.api.wire.gateway import LONG_POLL_SECONDS, Activity, GatewayConfig
 from multienv.gateway.egress.forward import UpstreamError, forward
 from multienv.gateway.refusals import no_answer
-from multienv.gateway.waiting import wait_up_to
 from multienv.gateway.world import ConfigError, StaleConfigError, World
 from multienv.runtime.http_errors import read_body, refusal
+from multienv.runtime.waiting import wait_up_to
 
 
 class OperatorRoutes:

@@ -20,7 +20,7 @@ from multienv.api.wire.gateway import ChildHealth, ChildRoute, Fault
 from multienv.gateway.cards import Card, mcp_path, parse_card
 from multienv.gateway.child_session import ChildError, ChildSession, open_session
 from multienv.gateway.egress.forward import describe
-from multienv.gateway.waiting import wait_up_to
+from multienv.runtime.waiting import wait_up_to
 
 log = logging.getLogger(__name__)
 

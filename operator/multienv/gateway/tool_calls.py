@@ -21,8 +21,8 @@ from multienv.gateway.child_session import ChildError
 from multienv.gateway.feature import Answering, Call
 from multienv.gateway.metrics import TOOL_CALLS, TOOL_SECONDS
 from multienv.gateway.supervisor import unavailable
-from multienv.gateway.waiting import wait_up_to
 from multienv.gateway.world import World
+from multienv.runtime.waiting import wait_up_to
 
 ROLE_META = "agentenv.io/role"
 SESSION_META = "agentenv.io/session"

@@ -25,7 +25,7 @@ from multienv.gateway.rules_log import RulesLog
 from multienv.gateway.state_file import StateFile
 from multienv.gateway.tool_access import ToolAccess
 from multienv.gateway.trajectory import Trajectory
-from multienv.gateway.waiting import cut_short
+from multienv.runtime.waiting import cut_short
 
 log = logging.getLogger(__name__)
 

@@ -10,6 +10,8 @@ from multienv.api.base import Model
 USERNAME, PASSWORD, TOTP = "username", "password", "totp"
 # In the order in which a site asks for them.
 SIGN_IN_FIELDS = (USERNAME, PASSWORD, TOTP)
+# How many of the latest one-time codes stay hidden. They would pile up otherwise.
+MAX_CODES = 32
 
 
 class Totp(Model):

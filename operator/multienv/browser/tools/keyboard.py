@@ -67,8 +67,8 @@ async def type_(tabs: Tabs, arguments: Type) -> Content:
         keyboard = tab.page.keyboard
         if point:
             await tab.page.mouse.click(*point)
-        if arguments.ref:
-            await fill(tabs, await tab.element(arguments.ref), arguments.ref, text)
+        if ref := arguments.ref:
+            await tab.upon(ref, lambda field: fill(tabs, field, ref, text))
         else:
             await (keyboard.type(text) if len(text) <= MAX_KEYSTROKES else keyboard.insert_text(text))
         if enter:

@@ -15,7 +15,7 @@ from multienv.browser.page_text import cut, mask, window
 from multienv.browser.tab import Tab
 from multienv.browser.tabs import Tabs
 from multienv.browser.tools.registry import Arguments, tool
-from multienv.browser.waits import cancel_and_wait
+from multienv.runtime.waiting import cancel_and_wait
 
 _TITLE_AND_PASSWORDS = """() => {
     const passwords = [];

@@ -30,9 +30,8 @@ _POSITION_AFTER_SCROLL = """async () => {
 
 async def _move(tabs: Tabs, tab: Tab, ref: str | None, point: Point | None) -> None:
     if ref:
-        element = await tab.element(ref)
         async with actionable(tabs, ref) as timeout:
-            await element.hover(timeout=timeout)
+            await tab.upon(ref, partial(Locator.hover, timeout=timeout))
     elif point:
         await tab.page.mouse.move(*point)
 
@@ -62,9 +61,9 @@ async def click(tabs: Tabs, arguments: Click) -> Content:
         for name in arguments.modifiers:
             await held.enter_async_context(holding(partial(keyboard.down, name), partial(keyboard.up, name)))
         if arguments.ref:
-            element = await tab.element(arguments.ref)
             async with actionable(tabs, arguments.ref) as timeout:
-                await element.click(button=button, click_count=count, no_wait_after=True, timeout=timeout)
+                act = partial(Locator.click, button=button, click_count=count, no_wait_after=True, timeout=timeout)
+                await tab.upon(arguments.ref, act)
         elif point:
             await tab.page.mouse.click(*point, button=button, click_count=count)
     return await answer(tabs, arguments, f"Clicked. {tabs.whereabouts()}")

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 from playwright.async_api import Error
 
 from multienv.api.wire.cookies import origin_of
-from multienv.api.wire.vault import TOTP, Binding, Entry
+from multienv.api.wire.vault import MAX_CODES, TOTP, Binding, Entry
 from multienv.browser.errors import ToolError
 from multienv.browser.parts import Part
 from multienv.browser.tab import Tab
@@ -15,9 +15,6 @@ from multienv.browser.tabs import Tabs
 from multienv.browser.vault.document import Document, DocumentGoneError
 from multienv.browser.vault.escort import Escort, NewTabEscort
 from multienv.runtime.redaction import SHORTEST, Redactor
-
-# One-time codes would pile up. They go first.
-MAX_CODES = 32
 
 
 class Concealment(Part):

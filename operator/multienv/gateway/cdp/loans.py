@@ -12,7 +12,7 @@ from multienv.api.wire.gateway import ChildRoute, GatewayConfig
 from multienv.gateway.access import token_digest
 from multienv.gateway.browser_access import computers, denial
 from multienv.gateway.state_file import StateFile
-from multienv.gateway.waiting import cut_short
+from multienv.runtime.waiting import cut_short
 
 MAX_TOKENS = 1024
 

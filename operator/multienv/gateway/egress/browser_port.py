@@ -21,7 +21,7 @@ from multienv.gateway.egress.live import LiveHosts
 from multienv.gateway.egress.policy import GatewayHost, Live, Policy, Refused, Site
 from multienv.gateway.egress.sites import Sites, page_headers
 from multienv.gateway.egress.tunnels import serve_tunnel
-from multienv.gateway.waiting import cancel_all
+from multienv.runtime.waiting import cancel_and_wait
 
 
 @dataclass
@@ -57,7 +57,7 @@ class BrowserPort:
         self._policy, self._browsing = policy, config.episode.browsing
         await asyncio.gather(
             self._sites.update(config.children),
-            cancel_all([task for task, passage in self._passages.items() if not passage.holds_under(policy)]),
+            cancel_and_wait(*[task for task, passage in self._passages.items() if not passage.holds_under(policy)]),
         )
 
     async def start_episode(self) -> None:
@@ -72,7 +72,7 @@ class BrowserPort:
 
     async def _disconnect(self, live: LiveHosts) -> None:
         self._server.cut()
-        await cancel_all(list(self._passages))
+        await cancel_and_wait(*self._passages)
         await self._sites.disconnect()
         await live.close()
 

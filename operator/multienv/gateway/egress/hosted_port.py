@@ -19,8 +19,8 @@ from multienv.gateway.egress.http_server import HttpServer
 from multienv.gateway.egress.journal import WHY_HOST, Journal
 from multienv.gateway.egress.live import LiveHosts
 from multienv.gateway.egress.policy import Live, Policy, Refused
-from multienv.gateway.waiting import cancel_all
 from multienv.runtime.http_errors import bearer_token
+from multienv.runtime.waiting import cancel_and_wait
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ class HostedPort:
         """A new address serves the next connection. New rules cut the one that they would not have allowed."""
         self._policy, self._address = policy, config.remote_addresses.get(self._browser)
         self._token = next((child.token for child in config.children if child.name == self._browser), None)
-        await cancel_all([task for task, place in self._relays.items() if place.refusal(policy)])
+        await cancel_and_wait(*[task for task, place in self._relays.items() if place.refusal(policy)])
 
     async def start_episode(self) -> None:
         """The connection stays: at some providers its end is the end of the address."""
@@ -67,7 +67,7 @@ class HostedPort:
     async def close(self) -> None:
         self._server.stop_listening()
         self._server.cut()
-        await cancel_all(list(self._relays))
+        await cancel_and_wait(*self._relays)
         await self._live.close()
         await self._server.shutdown()
 

@@ -13,9 +13,9 @@ from multienv.api.wire.identities import IdentityAnswer, IdentityRequest, Identi
 from multienv.gateway.identities.held_state import HeldState, TooLargeError
 from multienv.gateway.own_tools import SHARE_OF_TIMEOUT
 from multienv.gateway.tool_calls import CallError
-from multienv.gateway.waiting import wait_up_to
 from multienv.gateway.world import World
 from multienv.runtime.http_errors import refusal
+from multienv.runtime.waiting import wait_up_to
 
 # Enough for an operator to restart, and below the 60 s after which many MCP clients give up.
 ANSWER_SECONDS = 50

@@ -12,8 +12,8 @@ from multienv.gateway.vault.keeping import Keeping
 from multienv.gateway.vault.offers import LIST
 from multienv.gateway.vault.scrubbing import scrubbed
 from multienv.gateway.vault.using import Using
-from multienv.gateway.waiting import wait_up_to
 from multienv.gateway.world import World
+from multienv.runtime.waiting import wait_up_to
 
 # An operator that is up pushes within a second of a restart.
 _PUSH_SECONDS = 3

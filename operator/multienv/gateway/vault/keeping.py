@@ -9,11 +9,10 @@ from collections import deque
 import pyotp
 
 from multienv.api.wire.gateway import GatewayConfig
-from multienv.api.wire.vault import TOTP, Credential, Entry, Totp
+from multienv.api.wire.vault import MAX_CODES, TOTP, Credential, Entry, Totp
 from multienv.runtime.redaction import Redactor
 
 MAX_RETIRED = 256
-MAX_CODES = 32
 # A code with less time left might run out on its way.
 _SHORTEST_LIFE_SECONDS = 2
 

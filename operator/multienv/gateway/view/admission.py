@@ -13,8 +13,8 @@ from multienv.gateway.changes import Changes
 from multienv.gateway.view.links import Link, Links
 from multienv.gateway.view.takeovers import Takeovers
 from multienv.gateway.view.viewer import ViewEndedError, Viewer, introduction
-from multienv.gateway.waiting import wait_up_to
 from multienv.gateway.world import World
+from multienv.runtime.waiting import wait_up_to
 
 # Sockets that have not shown a link yet. A newcomer pushes the oldest out, so idle ones keep nobody from a view.
 MAX_STRANGERS = 64

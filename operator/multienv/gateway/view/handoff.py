@@ -14,8 +14,8 @@ from multienv.gateway.tool_calls import error_result
 from multienv.gateway.view.links import Link, Links, TooManyLinksError, link_path
 from multienv.gateway.view.rights import context_of, rules_of, view_denial
 from multienv.gateway.view.takeovers import Takeovers, in_control_refusal
-from multienv.gateway.waiting import wait_up_to
 from multienv.gateway.world import World
+from multienv.runtime.waiting import wait_up_to
 
 # Below the 60 s after which many MCP clients and load balancers give up.
 DEFAULT_WAIT_SECONDS = 45

@@ -15,6 +15,7 @@ from multienv.gateway.changes import Changes
 from multienv.gateway.supervisor import control_headers
 from multienv.gateway.view.rights import Context
 from multienv.gateway.world import World
+from multienv.runtime.waiting import cancel_and_wait
 
 _MAX_FRAME_BYTES = 16 * 2**20
 _RETRY_SECONDS = 1
@@ -64,9 +65,7 @@ class Relay:
                 await asyncio.wait([carrying, change], return_when=asyncio.FIRST_COMPLETED)
             finally:
                 lost = carrying.done()
-                carrying.cancel()
-                change.cancel()
-                await asyncio.gather(carrying, change, return_exceptions=True)
+                await cancel_and_wait(carrying, change)
             on_break()
             if lost and not self._is_veiled():
                 carrying.result()

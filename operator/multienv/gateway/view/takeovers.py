@@ -13,8 +13,8 @@ from multienv.gateway.tool_calls import error_result
 from multienv.gateway.trajectory import Trajectory
 from multienv.gateway.view.links import Link, event_fields, event_role
 from multienv.gateway.view.rights import Context, context_of
-from multienv.gateway.waiting import cut_short
 from multienv.gateway.world import World
+from multienv.runtime.waiting import cut_short
 
 _ADVICE = 'Wait for them with human_handoff (action "wait") or try again later, then look at the page anew.'
 

@@ -16,8 +16,8 @@ from multienv.gateway.view.links import Link, Links
 from multienv.gateway.view.relay import Relay
 from multienv.gateway.view.rights import capability_for, context_of, control_denial, rules_of, view_denial, withheld
 from multienv.gateway.view.takeovers import Takeover, Takeovers
-from multienv.gateway.waiting import wait_up_to
 from multienv.gateway.world import World
+from multienv.runtime.waiting import wait_up_to
 
 MAX_MESSAGES_PER_SECOND = 300
 # Hiding a tool announces nothing.
