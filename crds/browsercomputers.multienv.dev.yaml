@@ -742,8 +742,9 @@ spec:
                 - Full
                 type: string
               spareBrowser:
-                description: Keep a second Chromium launched, for a quicker reset at the cost of its memory.
                 type: boolean
+                description: Keep a second Chromium launched, for a quicker reset at the cost of its memory. If left out,
+                  there is one unless the browser is hosted or its memory limit is below 2Gi.
               sandbox:
                 description: Run Chromium's own sandbox. It needs user namespaces, which most runtimes' default seccomp profile
                   denies.

@@ -46,14 +46,14 @@ async def measure(bench: Bench) -> list[Row]:
                 [sum(memory_of(bench.namespace, pod) for pod in pods)], [memory_of(bench.namespace, peer.POD)]
             )
 
-        without = await memory()
-        await bench.cluster.deploy(form_site.form_world("ours", spareBrowser=True))
-        for _ in range(3):  # the spare is launched meanwhile
+        with_spare = await memory()
+        await bench.cluster.deploy(form_site.form_world("ours", spareBrowser=False))
+        for _ in range(3):  # the spare ends meanwhile
             await our_episode()
             await their_episode()
-        with_spare = await memory()
+        without = await memory()
     return [
         Row("ten steps through `/mcp`", "the tuned peer", times, 0.8),
-        Row("memory of gateway and browser", "the tuned peer", without, 1.5, "MiB"),
-        Row("the same with a spare", "the tuned peer", with_spare, None, "MiB"),
+        Row("memory of gateway and browser", "the tuned peer", with_spare, None, "MiB"),
+        Row("the same with no spare", "the tuned peer", without, 1.5, "MiB"),
     ]

@@ -71,13 +71,13 @@ async def measure(bench: Bench) -> list[Row]:
             await asyncio.sleep(_EPISODE_SECONDS)
             return [await timed(close_and_navigate()) for _ in range(times)][-1]
 
-        for work, spare, times in (
-            ("reset of the office", False, 1),
-            ("the same with a spare", True, 1),
-            ("the same with a spare, back to back", True, _IN_A_ROW),
+        for work, params, times in (
+            ("reset of the office", {}, 1),
+            ("the same, back to back", {}, _IN_A_ROW),
+            ("the same once, with no spare", {"spareBrowser": False}, 1),
         ):
             manifest = {"apiVersion": names.API_VERSION, "kind": "MultiEnv", "metadata": {"name": "office"}}
-            env = await bench.cluster.deploy(manifest | {"spec": office_spec(spareBrowser=spare)})
+            env = await bench.cluster.deploy(manifest | {"spec": office_spec(**params)})
             samples = await in_turns(bench.rounds, partial(ours, env, times), partial(baseline, times))
             rows.append(Row(work, "the tuned peer's close and navigate", samples, 1))
     return rows

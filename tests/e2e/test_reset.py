@@ -13,7 +13,7 @@ from tests.support.ledger import ledger, tell
 from tests.support.loopback import fetch
 from tests.support.monday import check_out, monday, records, send, subjects
 from tests.support.namespace import MAIL, OPERATOR, eventually, operator_pods, ready_envs, world
-from tests.support.scripts import FOOTPRINT
+from tests.support.scripts import FOOTPRINT, HAS_SPARE
 
 LEAVE_TRACES = """(async () => {
   document.cookie = "trace=1; max-age=3600";
@@ -195,6 +195,7 @@ def test_a_hundred_resets_pile_nothing_up(module_ns, office):
     def footprints():
         assert_monday(office)
         pods = module_ns.pods("office")
+        eventually("the spare", lambda: module_ns.python(pods["chromium"], HAS_SPARE))
         (operator,) = operator_pods()
         where = {child: (module_ns, pods[child]) for child in ("chromium", "gateway")} | {
             "operator": (OPERATOR, operator)

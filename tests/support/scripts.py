@@ -11,6 +11,17 @@ for process in glob.glob("/proc/[0-9]*"):
             os.kill(int(os.path.basename(process)), signal.SIGKILL)
             print(process)
 """
+# Whether Chromium and its spare both have a page.
+HAS_SPARE = """
+import contextlib, glob, os
+groups = set()
+for process in glob.glob("/proc/[0-9]*"):
+    with contextlib.suppress(OSError):
+        name, command = (open(f"{process}/{file}").read() for file in ("comm", "cmdline"))
+        if name.startswith("chrom") and "--type=renderer" in command:
+            groups.add(os.getpgid(int(os.path.basename(process))))
+print("yes" * (len(groups) > 1))
+"""
 # What its container's processes hold, this one aside.
 FOOTPRINT = """
 import glob, json, os, re

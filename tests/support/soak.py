@@ -10,7 +10,7 @@ from devcluster.shell import ClusterError
 from multienv.client import AsyncCluster, WorldBroken
 from tests.support.namespace import OPERATOR, condition, eventually, kill_operator, only_operator, sample
 from tests.support.pools import counts, members
-from tests.support.scripts import FOOTPRINT, KILL_APP, KILL_CHROMIUM
+from tests.support.scripts import FOOTPRINT, HAS_SPARE, KILL_APP, KILL_CHROMIUM
 
 WORKERS = 3
 # The child to kill, and the script that does it from within; with none, its pod is deleted.
@@ -127,6 +127,7 @@ class Soak:
             return owners == members(self.ns, "office").keys() and found["Pod"] == 4 * WORKERS and found
 
         objects = eventually("what was replaced to go", tidy)
+        eventually("the spare", lambda: self.ns.python(self.ns.pods(self._spared)["chromium"], HAS_SPARE))
         pods = [(self.ns, *each) for each in self.ns.pods(self._spared).items()]
         pods.append((OPERATOR, "operator", only_operator()))
         return objects, {name: json.loads(ns.python(pod, FOOTPRINT)) for ns, name, pod in pods}

@@ -83,8 +83,9 @@ class BrowserParams(Spec):
     """The browser's time zone, such as Europe/Berlin."""
     build: BrowserBuild = "HeadlessShell"
     """HeadlessShell is smaller and quicker. Full is the whole of Chromium, run headless."""
-    spare_browser: bool = False
-    """Keep a second Chromium launched, for a quicker reset at the cost of its memory."""
+    spare_browser: bool | None = None
+    """Keep a second Chromium launched, for a quicker reset at the cost of its memory. If left out, there is one
+    unless the browser is hosted or its memory limit is below 2Gi."""
     sandbox: bool = False
     """Run Chromium's own sandbox. It needs user namespaces, which most runtimes' default seccomp profile denies."""
 

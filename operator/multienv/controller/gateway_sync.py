@@ -82,7 +82,7 @@ class GatewaySync:
         """The settings that change without a restart."""
         told, link = self._memory.browser_settings, self._memory.link
         for child, browsing in self._topology.browsers:
-            seen, settings = self.sightings[child.name], browser_settings(browsing.params)
+            seen, settings = self.sightings[child.name], browser_settings(browsing.params, spare=browsing.spare)
             if (
                 link
                 and child.type == "Computer"

@@ -94,7 +94,8 @@ class TransitionSteps:
             return ""
         if child.browsing:
             if child.type == "Computer":
-                await calls.send("PUT", "/settings", browser_settings(child.browsing.params))
+                settings = browser_settings(child.browsing.params, spare=child.browsing.spare)
+                await calls.send("PUT", "/settings", settings)
             await self._check_network(child, record, calls)
         how = "reset in place" if record.instance else "new pod"
         if not (document or data):

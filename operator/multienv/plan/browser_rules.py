@@ -25,11 +25,11 @@ def disabled_capabilities(params: BrowserParams) -> dict[Capability, str]:
     return disabled
 
 
-def browser_settings(params: BrowserParams) -> BrowserSettings:
+def browser_settings(params: BrowserParams, *, spare: bool) -> BrowserSettings:
     return BrowserSettings(
         viewport=params.viewport,
         limits=params.limits,
-        spare=params.spare_browser,
+        spare=spare,
         disabled=disabled_capabilities(params),
         scope=params.scope,
         threads=params.threads,
