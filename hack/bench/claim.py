@@ -3,11 +3,11 @@
 import asyncio
 import time
 
-from bench.rows import OFFICE, Bench, Row, in_turns, office_spec
+from bench.rows import OFFICE, SETTLE_SECONDS, Bench, Row, in_turns, office_spec
 from multienv.api import names
 from multienv.api.resource import ENV_POOL, MULTI_ENV, POD
 
-ROUNDS = 7
+ROUNDS = 11
 _TOOL = "chromium_computer_snapshot"
 
 
@@ -30,6 +30,7 @@ async def measure(bench: Bench) -> list[Row]:
         async with asyncio.timeout(120):
             while not await is_at_rest():  # noqa: ASYNC110
                 await asyncio.sleep(0.2)
+        await asyncio.sleep(SETTLE_SECONDS)
 
     async def ours() -> float:
         await rest()

@@ -54,14 +54,17 @@ _DIRECT_BROWSER = f"""
 import asyncio, pathlib, shutil, sys
 from aiohttp import web
 from playwright.async_api import async_playwright
-from multienv.browser.switches import EXECUTABLES, UNWANTED_DEFAULTS
+from multienv.browser.switches import EXECUTABLES, UNWANTED_DEFAULTS, common_switches
 from multienv.browser.trust import trust_authority
 
 async def main():
     trust_authority(pathlib.Path.home(), sys.argv[2])
     browser = await (await async_playwright().start()).chromium.launch(
         executable_path=shutil.which(EXECUTABLES["HeadlessShell"]),
-        args=[f"--host-resolver-rules=MAP {_HOST} {{sys.argv[1]}}:{names.SITE_PORT}"],
+        args=[
+            *common_switches("HeadlessShell", sandbox=False),
+            f"--host-resolver-rules=MAP {_HOST} {{sys.argv[1]}}:{names.SITE_PORT}",
+        ],
         ignore_default_args=UNWANTED_DEFAULTS,
     )
     page = await browser.new_page()

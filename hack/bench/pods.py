@@ -13,6 +13,11 @@ import os, pathlib
 files = [path for path in pathlib.Path("/proc").glob("[0-9]*/smaps_rollup") if path.parent.name != str(os.getpid())]
 print(sum(int(line.split()[1]) for path in files for line in path.open() if line.startswith("Pss:")) / 1024)
 """
+_PEAK = """
+import pathlib
+lines = (line for path in pathlib.Path("/proc").glob("[0-9]*/status") for line in path.open())
+print(max(int(line.split()[1]) for line in lines if line.startswith("VmHWM:")) / 1024)
+"""
 
 
 def bare_pod(bench: Bench, name: str, image: str, command: list[str], port: int) -> Json:
@@ -59,6 +64,7 @@ async def pods_of(bench: Bench, env: str, *children: str) -> list[str]:
     return [pod["metadata"]["name"] async for pod in bench.kube.list(POD, bench.namespace, labels)]
 
 
-def memory_of(namespace: str, pod: str) -> float:
-    """In MiB: the proportional set size of a pod's processes, less that of the one which asks."""
-    return float(run("kubectl", "exec", "--namespace", namespace, pod, "--", "python3", "-c", _MEMORY))
+def memory_of(namespace: str, pod: str, *, peak: bool = False) -> float:
+    """In MiB: the proportional set size of a pod's processes, or the most that its largest has had resident."""
+    script = _PEAK if peak else _MEMORY
+    return float(run("kubectl", "exec", "--namespace", namespace, pod, "--", "python3", "-c", script))

@@ -22,7 +22,7 @@ _CLIENT = f"""
 import asyncio, shutil, sys, time
 from aiohttp import web
 from playwright.async_api import async_playwright
-from multienv.browser.switches import EXECUTABLES, UNWANTED_DEFAULTS
+from multienv.browser.switches import EXECUTABLES, UNWANTED_DEFAULTS, common_switches
 
 async def search(page, text):
     await page.fill("[name=q]", text)
@@ -40,9 +40,10 @@ async def episode(page):
 
 async def main():
     chromium, pages = (await async_playwright().start()).chromium, {{}}
-    await chromium.launch(  # for the same switches as ours; this connection lets go of tabs that it did not open
+    await chromium.launch(  # for Playwright's own switches; this connection lets go of tabs that it did not open
         executable_path=shutil.which(EXECUTABLES["HeadlessShell"]),
         args=[
+            *common_switches("HeadlessShell", sandbox=False),
             f"--host-resolver-rules=MAP {HOST} {{sys.argv[1]}}:{names.SITE_PORT}",
             "--remote-debugging-port={_DIRECT_PORT}",
         ],

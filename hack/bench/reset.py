@@ -5,15 +5,13 @@ from functools import partial
 
 from bench.peer import peer_tools
 from bench.pods import run_script, until_no_pods
-from bench.rows import OFFICE, Bench, Row, in_turns, office_spec, timed
+from bench.rows import OFFICE, SETTLE_SECONDS, Bench, Row, in_turns, office_spec, timed
 from multienv.api import names
 from multienv.client import AsyncEnv
 
 ROUNDS = 15
 _MONDAY = OFFICE.with_name("office-monday.yaml")
 _SHOP = "import runpy, sys; sys.argv[1:] = ['shop']; runpy.run_module('demo', run_name='__main__')"
-# Longer than either side's background work lasts, and shorter than any episode of a model's.
-_EPISODE_SECONDS = 1
 _IN_A_ROW = 3
 
 
@@ -37,10 +35,12 @@ async def _against_a_redeploy(bench: Bench) -> Row:
 
     async def ours() -> float:
         await _use(env)
+        await asyncio.sleep(SETTLE_SECONDS)
         return await timed(env.reset())
 
     async def baseline() -> float:
         await _use(env)
+        await asyncio.sleep(SETTLE_SECONDS)
         return await timed(make_again())
 
     samples = await in_turns(max(bench.rounds // 3, 1), ours, baseline)
@@ -61,14 +61,14 @@ async def measure(bench: Bench) -> list[Row]:
 
         async def ours(env: AsyncEnv, times: int) -> float:
             await _use(env)
-            await asyncio.sleep(_EPISODE_SECONDS)
+            await asyncio.sleep(SETTLE_SECONDS)
             seconds = [await timed(env.reset()) for _ in range(times)][-1]
-            await asyncio.sleep(_EPISODE_SECONDS)  # the next spare is not launched at the peer's cost
+            await asyncio.sleep(SETTLE_SECONDS)  # the next spare is not launched at the peer's cost
             return seconds
 
         async def baseline(times: int) -> float:
             await peer("navigate", url=f"{shop}cart")
-            await asyncio.sleep(_EPISODE_SECONDS)
+            await asyncio.sleep(SETTLE_SECONDS)
             return [await timed(close_and_navigate()) for _ in range(times)][-1]
 
         for work, params, times in (

@@ -17,6 +17,8 @@ from multienv.client import AsyncCluster
 from multienv.runtime.kube import Kube
 
 OFFICE = ROOT / "crds/samples/office.yaml"
+# Longer than either side's background work lasts, such as a spare's launch, and shorter than any episode of a model's.
+SETTLE_SECONDS = 1
 
 # One run of one side, which answers the figure that counts.
 Side = Callable[[], Awaitable[float]]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from prometheus_client.parser import text_string_to_metric_families
 
 from bench.pods import memory_of
-from bench.rows import OFFICE, Bench, Row, Samples, office_spec, timed
+from bench.rows import OFFICE, SETTLE_SECONDS, Bench, Row, Samples, office_spec, timed
 from multienv.api import names
 from multienv.api.base import Json
 from multienv.api.resource import MULTI_ENV, POD
@@ -18,6 +18,7 @@ _FEW, _MANY = 100, 1000
 _MOST_MIB = 300
 _REST_SECONDS = 60
 _AT_ONCE = 8
+_PATIENCE_SECONDS = 1800
 _WRITES, _CPU = "multienv_api_writes_total", "process_cpu_seconds_total"
 _NOWHERE = {"nodeSelector": {"multienv.dev/nowhere": "true"}}
 
@@ -68,14 +69,18 @@ async def _metric(bench: Bench, operator: str, name: str) -> float:
 
 async def _at_size(bench: Bench, running: AsyncEnv, operator: str, added: range) -> _Size:
     cpu = await _metric(bench, operator, _CPU)
-    seconds = await timed(_grow(bench, added))
+    async with asyncio.timeout(_PATIENCE_SECONDS):
+        seconds = await timed(_grow(bench, added))
     cpu = await _metric(bench, operator, _CPU) - cpu
     await asyncio.sleep(_REST_SECONDS / 4)  # Events follow a status
     before = await _metric(bench, operator, _WRITES)
     await asyncio.sleep(_REST_SECONDS)
     writes = await _metric(bench, operator, _WRITES) - before
-    resets = [await timed(running.reset()) for _ in range(bench.rounds)]
-    return _Size(seconds, cpu, memory_of(names.OPERATOR_NAMESPACE, operator), writes, resets)
+    resets = []
+    for _ in range(bench.rounds):
+        await asyncio.sleep(SETTLE_SECONDS)
+        resets.append(await timed(running.reset()))
+    return _Size(seconds, cpu, memory_of(names.OPERATOR_NAMESPACE, operator, peak=True), writes, resets)
 
 
 async def measure(bench: Bench) -> list[Row]:
@@ -93,7 +98,7 @@ async def measure(bench: Bench) -> list[Row]:
             Samples([few.cpu_seconds + many.cpu_seconds], [few.cpu_seconds]),
             None,
         ),
-        Row("the operator's memory with them", itself, Samples([many.memory], [few.memory]), None, "MiB"),
+        Row("the operator's peak memory", itself, Samples([many.memory], [few.memory]), None, "MiB"),
         Row("the same", "its budget", Samples([many.memory], [_MOST_MIB]), 1, "MiB"),
         Row("its writes in a minute at rest", itself, Samples([many.writes], [few.writes]), 0, "writes"),
         Row("reset of a running env beside them", itself, Samples(many.resets, few.resets), 2),

@@ -42,7 +42,7 @@ _PLAYWRIGHT_DISABLES = [
 _PLAYWRIGHT_ENABLES = ["CDPScreenshotNewSurface", "SkipListAccountsWithoutGaiaCookies"]
 # Each saves a process at every launch. A network service of its own could also die, and lose cookies, unnoticed.
 _DISABLED_FEATURES = [*_PLAYWRIGHT_DISABLES, "SpareRendererForSitePerProcess"]
-# A site's next page keeps the frame and compositor of the last, which spares each navigation a third of its CPU.
+# A site's next page keeps the frame and compositor of the last, which spares an episode a seventh of its CPU.
 _DISABLED_FEATURES += ["RenderDocument"]
 _ENABLED_FEATURES = [*_PLAYWRIGHT_ENABLES, "NetworkServiceInProcess2"]
 # The HTTP cache in a few mapped files. Linux's default makes a file for each response, even one that it may not keep.
@@ -76,16 +76,23 @@ def switches(boot: BrowserBoot) -> list[str]:
     return [
         f"--proxy-server={proxy_url(boot)}",
         "--proxy-bypass-list=<-loopback>",  # or pages would reach this pod's own ports
+        "--remote-debugging-port=0",  # on loopback
+        *common_switches(boot.build, sandbox=boot.sandbox),
+    ]
+
+
+def common_switches(build: BrowserBuild, *, sandbox: bool) -> list[str]:
+    """Those that name no address. The benchmarks' direct baselines get them too."""
+    return [
         "--disable-quic",
         "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
-        "--remote-debugging-port=0",  # on loopback
         "--disable-auto-reload",  # an error page would retry by itself, and wipe the reason that we show
         "--disable-domain-reliability",
         "--disable-smooth-scrolling",
         "--site-per-process",  # as the full build does: a frame of another site can then hang without its page
         "--v8-cache-options=none",  # compiled scripts on disk cost every load, and pay only from a script's third
         # Two processes fewer take a fifth off each launch. With the sandbox, graphics keep their own, confined one.
-        *([] if boot.sandbox or boot.build == "Full" else ["--in-process-gpu", "--no-unsandboxed-zygote"]),
+        *([] if sandbox or build == "Full" else ["--in-process-gpu", "--no-unsandboxed-zygote"]),
         f"--disable-features={','.join(_DISABLED_FEATURES)}",
         f"--enable-features={','.join(_ENABLED_FEATURES)}",
         *(f"{switch}={_NOWHERE}" for switch in _SERVICE_ADDRESSES),
