@@ -1,5 +1,6 @@
 """Which of a pool's envs show that the next would fare no better, and how long the pool then waits. No I/O."""
 
+from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from multienv.api.env_pool import Backoff
@@ -37,18 +38,23 @@ def tampering(member: Member, now: datetime) -> Outcome | None:
 
 
 class Streak:
-    """Counts one template's failures in a row. If the env that ends a backoff soon crashes, the count goes on."""
+    """Counts one template's failures in a row. If an env that ended a backoff soon fails too, the count goes on.
+
+    Another env's failure starts it over: in a large pool, one of the many that follow a backoff may well have bad luck.
+    """
 
     def __init__(self) -> None:
-        self._ended: tuple[Backoff, datetime] | None = None
+        self._ended: Backoff | None = None
+        self._ended_by: Collection[str] = ()
 
-    def end(self, backoff: Backoff, now: datetime) -> None:
-        self._ended = backoff, now
+    def end(self, backoff: Backoff, started: Collection[str]) -> None:
+        """`started` names the envs that have started since its last failure."""
+        self._ended, self._ended_by = backoff, started
 
-    def extended(self, backoff: Backoff | None, cause: Outcome, now: datetime) -> Backoff:
-        """The backoff after one more failure."""
-        if not backoff and self._ended and now - self._ended[1] < _YOUNG:
-            backoff = self._ended[0]
+    def extended(self, backoff: Backoff | None, cause: Outcome, now: datetime, env: str | None = None) -> Backoff:
+        """The backoff after one more failure, which may be that of an env."""
+        if not backoff and env in self._ended_by:
+            backoff = self._ended
         earlier = backoff.failures if backoff else 0
         seconds = min(_FIRST_SECONDS * 2 ** min(earlier, 16), _MAX_SECONDS)
         return Backoff(

@@ -83,17 +83,17 @@ class PoolStock:
         """One env that failed to start stays until the next try: it shows why, and may yet mend."""
         members, status = self._members, self._status
         failed = next((each for each in self._starting if failed_to_start(each) and not each.was_edited), None)
-        causes = (tampering(each, self._now) for each in members.free)
-        cause = _waiting_for(failed) if failed else next(filter(None, causes), None)
+        tampered = ((each.name, why) for each in members.free if (why := tampering(each, self._now)))
+        culprit, cause = (failed.name, _waiting_for(failed)) if failed else next(tampered, (None, None))
         for member in members.free:
             if member.was_edited:
                 await members.retire(member, "it was edited")
             elif member.is_broken and member is not failed:
                 await members.retire(member, _waiting_for(member).message)
-        if status.backoff and not cause and self._has_started_since(status.backoff.failed_at):
+        if status.backoff and not cause and self._started_since(status.backoff):
             self._end_backoff(status.backoff)
         if cause and not (status.backoff and status.backoff.retry_at):
-            self._back_off(cause)
+            self._back_off(cause, culprit)
         if status.backoff and self._seconds_until_retry == 0:
             if failed:
                 await members.retire(failed)
@@ -105,17 +105,17 @@ class PoolStock:
             return None
         return max((datetime.fromisoformat(retry_at) - self._now).total_seconds(), 0)
 
-    def _has_started_since(self, moment: str) -> bool:
+    def _started_since(self, backoff: Backoff) -> list[str]:
         members = self._members
         sound = (*(each for each in members.free if each.is_ready), *members.claimed)
-        episodes = (each.status.episode for each in sound if members.is_current(each))
-        return any(episode and episode.number == 1 and episode.started_at >= moment for episode in episodes)
+        episodes = ((each.name, each.status.episode) for each in sound if members.is_current(each))
+        return [name for name, new in episodes if new and new.number == 1 and new.started_at >= backoff.failed_at]
 
-    def _back_off(self, cause: Outcome) -> None:
-        self._status.backoff = self._memory.streak.extended(self._status.backoff, cause, self._now)
+    def _back_off(self, cause: Outcome, env: str | None = None) -> None:
+        self._status.backoff = self._memory.streak.extended(self._status.backoff, cause, self._now, env)
 
     def _end_backoff(self, backoff: Backoff) -> None:
-        self._memory.streak.end(backoff, self._now)
+        self._memory.streak.end(backoff, self._started_since(backoff))
         self._status.backoff = None
 
     async def _fill(self, missing: int) -> None:

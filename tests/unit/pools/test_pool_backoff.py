@@ -46,14 +46,14 @@ def test_an_env_that_breaks_by_itself_just_after_its_start_counts_against_the_te
 
 def test_the_wait_doubles_although_each_env_is_ready_for_a_moment_before_it_crashes():
     streak, now, waits, cause = Streak(), NOON, [], Outcome("Waiting", "EpisodeFault", "it crashed")
-    for _ in range(8):
-        backoff = streak.extended(None, cause, now)
+    for env in range(8):
+        backoff = streak.extended(None, cause, now, f"mail-{env}")
         retry = datetime.fromisoformat(backoff.retry_at)
         waits.append((retry - now).total_seconds())
-        streak.end(backoff, retry + timedelta(seconds=5))
+        streak.end(backoff, [f"mail-{env + 1}"])
         now = retry + timedelta(seconds=8)
     assert waits == [5, 10, 20, 40, 80, 160, 300, 300]
-    assert streak.extended(None, cause, now + timedelta(minutes=1)).failures == 1
+    assert streak.extended(None, cause, now, "one-of-many").failures == 1
     assert Streak().extended(backoff, cause, now).failures == 9  # a new leader goes by the status
 
 
