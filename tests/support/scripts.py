@@ -34,7 +34,9 @@ for process in set(glob.glob("/proc/[0-9]*")) - {f"/proc/{os.getpid()}"}:
         total["files"] += len(os.listdir(f"{process}/fd"))
     except OSError:
         pass
-total["scratch"] = sum(len(files) for _, _, files in os.walk("/tmp"))
+mounts = (line.split() for line in open("/proc/mounts"))
+volumes = {path for _, path, _, how, *_ in mounts if how.startswith("rw") and not re.match("/(proc|sys|$)", path)}
+total["scratch"] = len({(top, f) for path in {"/tmp", *volumes} for top, _, files in os.walk(path) for f in files})
 print(json.dumps(total))
 """
 # Ends the container: the process that tini runs.

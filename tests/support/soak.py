@@ -38,6 +38,7 @@ class Soak:
     def __init__(self, ns, seed):
         self.ns, self.tally = ns, Counter()
         self._random = random.Random(seed)
+        self._kills = self._random.sample(KILLS, len(KILLS))
         manifest = sample("pool")
         manifest["spec"] |= {"replicas": WORKERS, "maxReplicas": WORKERS}
         ns.deploy(manifest)
@@ -47,7 +48,7 @@ class Soak:
     async def run(self, episodes, kills, operator_kills=0):
         """Each kill is set off by an episode, and lands on any env at any step of being claimed, used or reset."""
         victims = [
-            *(KILLS[(self.tally["kills"] + each) % len(KILLS)] for each in range(kills)),
+            *(self._kills[(self.tally["kills"] + each) % len(KILLS)] for each in range(kills)),
             *[None] * operator_kills,
         ]
         due = dict(zip(self._random.sample(range(episodes), len(victims)), victims, strict=True))
