@@ -8,7 +8,7 @@ import aiohttp
 
 from multienv.api.wire.errors import ErrorBody, Problem
 from multienv.client.errors import MultiEnvError, UsageError
-from multienv.runtime.waiting import cancel_and_wait
+from multienv.runtime.waiting import cancel_and_wait, wait_up_to
 
 # The code of the HTTP error with which the tunnel itself answers a connection that it cannot carry.
 TUNNEL_FAILED = "tunnel_failed"
@@ -64,16 +64,13 @@ async def _carry(
     reader: asyncio.StreamReader, writer: asyncio.StreamWriter, forward: aiohttp.ClientWebSocketResponse
 ) -> str | None:
     """Copy both ways until either side ends: this protocol has no half-close. Answers why nothing came back."""
+    up, down = asyncio.create_task(_send(reader, forward)), asyncio.create_task(_receive(forward, writer))
     try:
-        async with asyncio.TaskGroup() as group:
-            up, down = group.create_task(_send(reader, forward)), group.create_task(_receive(forward, writer))
-            up.add_done_callback(lambda _: down.cancel())
-            down.add_done_callback(lambda _: up.cancel())
+        await asyncio.wait([up, down], return_when=asyncio.FIRST_COMPLETED)
     finally:
+        await cancel_and_wait(up, down)
         # Bounded, because a closing handshake queues behind data that the pod may never read.
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_LINGER_SECONDS):
-                await forward.close()
+        await wait_up_to(_LINGER_SECONDS, forward.close())
     return None if down.cancelled() else down.result()
 
 

@@ -2,6 +2,9 @@
 
 import base64
 import json
+import os
+import re
+from contextlib import suppress
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
@@ -12,6 +15,9 @@ from multidict import CIMultiDict
 
 from multienv.api.host_rules import HostRule
 from multienv.api.wire.gateway import EgressRules, GatewayConfig
+from multienv.client.errors import ManifestError, UniverseRefused
+from multienv.client.universe_files import binary_data
+from multienv.client.yaml_file import read_documents
 from multienv.gateway.egress.browser_port import _destination
 from multienv.gateway.egress.control_plane import is_control_plane
 from multienv.gateway.egress.forward import request_target, target_url
@@ -21,7 +27,8 @@ from multienv.gateway.mount import mount_of
 from multienv.plan.errors import PlanError
 from multienv.plan.universe import BAD_UNIVERSE, config_map_entries
 
-seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "150"))
+seeded = settings(derandomize=True, max_examples=EXAMPLES, deadline=None, database=None)
 
 
 def spliced(pieces):
@@ -57,6 +64,7 @@ def test_a_host_rule_is_refused_or_survives_being_written_out(text):
 
 @seeded
 @given(st.sampled_from([("CONNECT", ""), ("GET", "http://"), ("GET", "ws://a.test"), ("GET", "")]), HOSTS)
+@example(("GET", "http://"), "[::1]@")
 def test_a_proxy_target_gets_out_only_to_the_allowed_host(form, text):
     method, start = form
     host, port, authority = _destination(SimpleNamespace(method=method, raw_path=start + text))
@@ -71,13 +79,14 @@ def test_any_path_stays_on_its_site_and_never_uncovers_the_control_plane(path):
     target = request_target(SimpleNamespace(raw_path=f"http://a.test/{path}"))
     url = target_url("http://site:8080", target)
     assert (url.host, url.port, url.raw_path) == ("site", 8080, f"/{path}")
-    assert is_control_plane(target) in (True, False)
+    assert is_control_plane(f"/.{target}") or not is_control_plane(target)
     assert is_control_plane(f"/mcp{target}")
     assert mount_of(f"/env{target}", "/env", {"mcp"}) in ("", "/env")
 
 
 @seeded
 @given(PATHS | HOSTS.map("http://{}".format))
+@example("http://[::1]@")
 def test_a_redirect_is_left_alone_or_put_under_the_prefix(location):
     headers = CIMultiDict({"Location": location})
     keep_under_prefix(headers, prefix="/website/shop", host="gateway", domains=["a.test"], sandbox=False)
@@ -124,3 +133,43 @@ def test_a_universe_file_is_refused_by_name_or_passed_on_as_strict_json(key, con
         refusal = None
         assert json.loads(entry.decode("ascii"), parse_constant=pytest.fail) == json.loads(content)
     assert refusal is None or (refusal.reason, key in str(refusal)) == (BAD_UNIVERSE, True)
+
+
+@seeded
+@given(st.dictionaries(spliced("shop Shop . / .json - \n \u212a"), st.lists(SCALARS), max_size=3))
+def test_a_universe_is_refused_or_packed_whole_under_keys_that_a_config_map_takes(by_child):
+    with suppress(UniverseRefused):
+        packed = binary_data(by_child)
+        assert all(re.fullmatch(r"[-._a-z0-9]{1,253}", key) for key in packed)
+        assert [json.dumps(json.loads(base64.b64decode(each))) for each in packed.values()] == [
+            json.dumps(each) for each in by_child.values()
+        ]
+
+
+YAML = spliced(r'a a: - [ ] { } , " \t \ud83d \ude00 &x *x <<: !!int !!binary !!set ? --- # | 0x 1e9 2030-13-01')
+
+
+@seeded
+@given(st.lists(YAML, max_size=4), st.sampled_from([" ", "\t", "\n", "\r\n  "]))
+def test_yaml_is_refused_by_file_or_read_with_its_lines(pieces, between):
+    try:
+        documents = list(read_documents(between.join(pieces).encode(errors="surrogatepass"), "env.yaml"))
+    except ManifestError as error:
+        refusal = str(error)
+    else:
+        refusal = None
+        assert all(lines[()] >= 1 for _, lines in documents)
+    assert refusal is None or refusal.startswith("env.yaml")
+
+
+TEXT = st.text(st.characters(codec="utf-8"), max_size=5)
+VALUES = st.recursive(
+    TEXT | st.booleans() | st.integers(), lambda of: st.lists(of) | st.dictionaries(TEXT, of), max_leaves=8
+)
+
+
+@seeded
+@given(VALUES, st.sampled_from([None, 2, "\t"]))
+def test_a_manifest_in_json_reads_as_json_does(value, indent):
+    [(read, _)] = read_documents(json.dumps({"spec": value}, indent=indent).encode(), "env.json")
+    assert read == {"spec": value}

@@ -162,5 +162,5 @@ def _destination(request: web.BaseRequest) -> tuple[str, int, str]:
         elif (url := URL(request.raw_path, encoded=True)).scheme not in ("http", "ws"):
             return "", 0, ""
         return url.raw_host or "", url.port or 0, url.raw_authority.rpartition("@")[2]
-    except ValueError:
+    except (ValueError, IndexError):  # yarl raises the second for an address in brackets before an @
         return "", 0, ""
