@@ -64,9 +64,11 @@ class HostedChromium(Chromium):
     async def _dispose(self, context: BrowserContext, scope: Json) -> None:
         with suppress(Exception):  # it has gone with the connection
             try:
-                await asyncio.wait_for(context.close(), ANSWER_SECONDS)
+                async with asyncio.timeout(ANSWER_SECONDS):
+                    await context.close()
             except TimeoutError:  # Playwright waits for a page
-                await asyncio.wait_for(self.session.send("Target.disposeBrowserContext", scope), ANSWER_SECONDS)
+                async with asyncio.timeout(ANSWER_SECONDS):
+                    await self.session.send("Target.disposeBrowserContext", scope)
 
     async def _make_context(self) -> BrowserContext:
         context = await self._attachment.new_context()

@@ -97,7 +97,8 @@ class Link:
     async def _ask(self, method: str) -> Json:
         replies = asyncio.Queue[Json]()
         self._board.ask(method, {}, replies.put_nowait)
-        return await asyncio.wait_for(replies.get(), SILENCE_SECONDS)
+        async with asyncio.timeout(SILENCE_SECONDS):
+            return await replies.get()
 
     async def _serve_playwright(self, request: web.Request) -> web.StreamResponse:
         socket = web.WebSocketResponse(max_msg_size=MAX_MESSAGE_BYTES, compress=False, timeout=1)
