@@ -14,9 +14,9 @@ from pydantic import ValidationError
 from multienv.api import names
 from multienv.api.base import Json, explain
 from multienv.api.wire.browser_state import MAX_STATE_BYTES, BrowserState
-from multienv.api.wire.errors import FAULT_CODE
 from multienv.browser.computer import Computer
 from multienv.browser.errors import StartError, ToolError, WorldError
+from multienv.browser.refusing import refusing
 from multienv.browser.thread_routes import thread_in_query, unknown_thread
 from multienv.runtime.http_errors import refusal
 
@@ -27,7 +27,6 @@ MAX_REQUEST_BYTES = 2 * MAX_STATE_BYTES
 HANDLER_FAILED = -32000
 
 _TOO_LARGE = f"a browser's state may be at most {MAX_STATE_BYTES // 2**20} MiB of JSON"
-_HTTP_ERRORS = {"invalid_arguments": web.HTTPBadRequest, "too_many_threads": web.HTTPTooManyRequests}
 
 
 class RpcError(Exception):
@@ -42,8 +41,8 @@ class DataPlane:
 
     def add_to(self, app: web.Application) -> None:
         app.router.add_post(names.DATA_PLANE_PATH, self.handle)
-        app.router.add_get("/state", self._get_state)
-        app.router.add_put("/state", self._put_state)
+        app.router.add_get("/state", refusing(self._get_state, self._computer.faults))
+        app.router.add_put("/state", refusing(self._put_state, self._computer.faults))
 
     async def handle(self, request: web.Request) -> web.Response:
         reply: Json = {"jsonrpc": "2.0", "id": None}
@@ -59,11 +58,7 @@ class DataPlane:
 
     async def _get_state(self, request: web.Request) -> web.Response:
         thread = thread_in_query(request)
-        try:
-            state = await self._computer.state_of(thread)
-        except (ToolError, WorldError) as error:
-            raise self._refusal(error) from None
-        if state is None:
+        if (state := await self._computer.state_of(thread)) is None:
             raise unknown_thread(thread)
         return _compact(_as_parts(state))
 
@@ -78,13 +73,6 @@ class DataPlane:
             return web.json_response((await self._computer.replace_state(states, thread)).to_json())
         except RpcError as error:
             raise refusal(web.HTTPBadRequest, "bad_request", str(error)) from None
-        except (ToolError, WorldError) as error:
-            raise self._refusal(error) from None
-
-    def _refusal(self, error: ToolError | WorldError) -> web.HTTPError:
-        if isinstance(error, WorldError):
-            return refusal(web.HTTPServiceUnavailable, FAULT_CODE, str(error), [self._computer.faults.fault_of(error)])
-        return refusal(_HTTP_ERRORS.get(error.code, web.HTTPConflict), error.code, error.message)
 
     async def _call(self, message: Json) -> Json:
         match message:

@@ -3,18 +3,15 @@
 from urllib.parse import quote
 
 from aiohttp import hdrs, web
-from aiohttp.typedefs import Handler
 
-from multienv.api.wire.errors import FAULT_CODE, ErrorBody, Problem
 from multienv.api.wire.files import FILES_PATH, FileList
 from multienv.browser.computer import Computer
-from multienv.browser.errors import ToolError, WorldError
+from multienv.browser.errors import ToolError
 from multienv.browser.files import Files, checked_name
+from multienv.browser.refusing import refusing
 from multienv.browser.thread_routes import thread_in_query, unknown_thread
-from multienv.runtime.http_errors import refusal
 
 _CHUNK_BYTES = 2**20
-_STATUSES = {"invalid_arguments": 400, "unknown_file": 404, "files_full": 413, "too_many_threads": 429}
 
 
 class FileRoutes:
@@ -24,9 +21,9 @@ class FileRoutes:
     def add_to(self, app: web.Application) -> None:
         one = FILES_PATH + r"/{name:[\s\S]+}"  # every name gets here, to be told what is wrong with it
         app.router.add_get(FILES_PATH, self._list)
-        app.router.add_put(one, _refusing(self._put))
-        app.router.add_get(one, _refusing(self._get))
-        app.router.add_delete(one, _refusing(self._delete))
+        app.router.add_put(one, refusing(self._put, self._computer.faults))
+        app.router.add_get(one, refusing(self._get, self._computer.faults))
+        app.router.add_delete(one, refusing(self._delete, self._computer.faults))
 
     async def _list(self, request: web.Request) -> web.StreamResponse:
         return web.json_response(FileList(files=self._files(request).listing()).to_json())
@@ -58,16 +55,3 @@ class FileRoutes:
         if (tabs := self._computer.tabs_of(thread := thread_in_query(request))) is None:
             raise unknown_thread(thread)
         return tabs.part(Files)
-
-
-def _refusing(handler: Handler) -> Handler:
-    async def handle(request: web.Request) -> web.StreamResponse:
-        try:
-            return await handler(request)
-        except WorldError as error:
-            raise refusal(web.HTTPServiceUnavailable, FAULT_CODE, str(error)) from None
-        except ToolError as error:
-            body = ErrorBody(error=Problem(code=error.code, message=error.message))
-            return web.json_response(body.to_json(), status=_STATUSES.get(error.code, 409))
-
-    return handle
