@@ -284,6 +284,24 @@ async def test_evaluate_answers_values_as_text(world):
     assert (await world.error("evaluate", expression="a = {}; a.a = a")).startswith("script_failed")
 
 
+async def test_evaluate_says_what_was_thrown(world):
+    await world.show("<iframe></iframe>")
+    for thrown, text in [
+        ("new Error('quota')", "quota"),
+        ("new frames[0].TypeError('quota')", "TypeError: quota"),
+        ("new DOMException('full', 'QuotaExceededError')", "QuotaExceededError: full"),
+        ("new (class Full extends Error {})('quota')", "Full: quota"),
+        ("'quota'", "quota"),
+        ("null", "null"),
+        ("{code: 7, message: 'quota'}", '{"code":7,"message":"quota"}'),
+        ("[{code: 7n}]", '[{"code":"7"}]'),
+        ("Object.create(null)", "{}"),
+        ("new (class Refusal { code = 7 })", 'Refusal {"code":7}'),
+        ("window", "Window"),
+    ]:
+        assert await world.error("evaluate", expression=f"throw {thrown}") == f"script_failed: {text}"
+
+
 async def test_calls_take_turns(world):
     await world.show("<script>inside = 0</script>")
     script = "async () => { inside++; await new Promise(done => setTimeout(done, 30)); return inside-- }"

@@ -15,17 +15,26 @@ from multienv.browser.tools.registry import tool
 # Evaluates as Playwright does, but cuts a long value or error in the page: on its way here it takes up to 100 times
 # its size.
 _EVALUATE = r"""async ([source, keep]) => {
+    const spelt = (_, part) => (typeof part === "bigint" || part instanceof Error ? String(part) : part);
+    const json = value => { try { return JSON.stringify(value, spelt); } catch {} };
+    const described = thrown => {
+        if (typeof thrown !== "object" || thrown === null) return String(thrown);
+        const kind = thrown.constructor?.name ?? "Object";
+        if (thrown instanceof Error) return String(thrown).replace(/^Error\b/, kind || "Error");
+        const words = typeof thrown.toString === "function" && !Array.isArray(thrown) && String(thrown);
+        if (words && !words.startsWith("[object ")) return words;  // such as another frame's Error
+        const fields = json(thrown);
+        return !fields ? kind : kind === "Object" || kind === "Array" ? fields : `${kind} ${fields}`;
+    };
     source = source.trim();
     let value;
     try {
         value = globalThis.eval(/^(async)?\s*function(\s|\()/.test(source) ? `(${source})` : source);
         value = await (typeof value === "function" ? value() : value);
     } catch (error) {
-        throw String(error).slice(0, keep);
+        throw described(error).slice(0, keep);
     }
-    const spelt = (_, part) => (typeof part === "bigint" || part instanceof Error ? String(part) : part);
-    let text = value;
-    if (typeof value !== "string") try { text = JSON.stringify(value, spelt); } catch {}
+    const text = typeof value === "string" ? value : json(value);
     return typeof text === "string" && text.length > keep ? [text.slice(0, keep), text.length - keep] : [value, 0];
 }"""
 # JavaScript counts some characters twice, and the half of one at the end must fall to our own cut.
