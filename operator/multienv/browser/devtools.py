@@ -1,6 +1,7 @@
 """Chromium's DevTools port, which listens on loopback only, as the gateway reaches it through our control port."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Literal, TypeAlias
 from urllib.parse import unquote
@@ -118,7 +119,7 @@ class DevToolsRoutes:
 
     async def _relay(self, client: _Client, upstream: _Upstream, downloads: str) -> WSCloseCode:
         """Carry messages until either side ends, and answer the code to close the client with."""
-        commands = asyncio.create_task(_commands(client, upstream, downloads))
+        commands = asyncio.create_task(_commands(client, upstream, downloads, self._on_press))
         others = (_answers(upstream, client), self._ping(client), self._forbidden.wait())
         tasks = [commands, *map(asyncio.create_task, others)]
         try:
@@ -130,6 +131,10 @@ class DevToolsRoutes:
                 task.result()
         return WSCloseCode.OK if commands in done else WSCloseCode.GOING_AWAY
 
+    def _on_press(self) -> None:
+        for tabs in self._computer.all_tabs():  # a client reaches every context
+            tabs.popups.on_press()
+
     async def _ping(self, client: _Client) -> None:
         """Keeps load balancers from dropping the socket. No pong is awaited: a client may sit in a debugger."""
         while True:
@@ -137,12 +142,14 @@ class DevToolsRoutes:
             await client.ping()
 
 
-async def _commands(client: _Client, upstream: _Upstream, downloads: str) -> None:
+async def _commands(client: _Client, upstream: _Upstream, downloads: str, on_press: Callable[[], None]) -> None:
     async for message in client:
         if message.type is WSMsgType.ERROR:
             return
         verdict = judge(message.data, downloads)
         if isinstance(verdict, Forward):
+            if verdict.presses:
+                on_press()
             await upstream.send_frame(verdict.message, WSMsgType.TEXT)
             continue
         await client.send_frame(verdict.message, WSMsgType.TEXT)

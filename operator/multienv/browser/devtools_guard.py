@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from multienv.api.base import Json
@@ -14,6 +14,7 @@ _WEB_URL = re.compile(r"https?:|data:|blob:https?:|about:blank(\Z|[?#])|\Z", re.
 _ENDS = ("Browser.close", "Browser.crash")
 _LOADS = ("Page.navigate", "Target.createTarget", "Network.loadNetworkResource", "Fetch.continueRequest")
 _DOWNLOADS = ("Browser.setDownloadBehavior", "Page.setDownloadBehavior")
+_PRESSES = ("mousePressed", "keyDown", "rawKeyDown", "touchStart")
 _FILES = "it would read the browser pod's files; send the content instead"
 _UNGUARDED = "it would open a second, unguarded way to the browser"
 _UNPROXIED = "it would bypass the env's proxy"
@@ -32,6 +33,8 @@ _REFUSED = {
 @dataclass(frozen=True)
 class Forward:
     message: bytes
+    presses: bool = field(default=False, compare=False)
+    """A button, a key or the screen."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ def judge(message: bytes, downloads: str) -> Forward | Reply:
         return Reply(_encode({**envelope, "error": error}))
     if method in _DOWNLOADS and "downloadPath" in params:  # Playwright sends a folder of its own machine
         return Forward(_encode({**command, "params": {**params, "downloadPath": downloads}}))
-    return Forward(message)
+    return Forward(message, presses=method.startswith("Input.") and params.get("type") in _PRESSES)
 
 
 def _refusal(method: str, params: Json, downloads: str) -> str | None:

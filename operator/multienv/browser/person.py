@@ -97,6 +97,7 @@ class Person:
                 await briefly(mouse.move(*self._screencast.point(move.x, move.y)))
                 await briefly(mouse.wheel(move.dx, move.dy))
             case Key(action="down"):
+                self.tabs.popups.on_press()
                 tab.keys_down.add(move.key)
                 await briefly(keyboard.down(move.key))
             case Key():
@@ -123,6 +124,7 @@ class Person:
         await briefly(page.mouse.move(*self._screencast.point(move.x, move.y)))
         if move.action == "down" and self.tabs.has_button(move.button):
             await self._drop_downs.before_press(page)
+            self.tabs.popups.on_press()
             tab.buttons_down.add(move.button)
             await briefly(page.mouse.down(button=move.button, click_count=move.count))
         elif move.action == "up" and move.button in tab.buttons_down:

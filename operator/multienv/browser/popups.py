@@ -21,10 +21,12 @@ if TYPE_CHECKING:
 
 # A burst that goes further than this past the limit is a flood.
 MAX_EXCESS = 8
-# A pause this long ends a burst, and so does the agent's next action.
+# A pause this long ends a burst, and the agent's next action ends them all.
 QUIET_SECONDS = 3
 # A popup that has not come by then was blocked, or became a download.
 ARRIVAL_SECONDS = 5
+# So that fast typing does not cover for a flood of any size.
+MAX_PRESSES = 32
 # For this long after a flood, a page that nobody has asked for is taken for one of its stragglers.
 DRAIN_SECONDS = 30
 
@@ -35,10 +37,15 @@ def opener_of(page: Page) -> Page | None:
     return next((other for other in page.context.pages if other._impl_obj is opener), None)
 
 
-@dataclass
+def _forget_old(times: deque[float]) -> None:
+    while times and times[0] < time.monotonic() - ARRIVAL_SECONDS:
+        times.popleft()
+
+
+@dataclass(eq=False)
 class _Burst:
-    pages: set[Page] = field(default_factory=set)
-    """The popups that were let in, and the openers of all."""
+    pages: set[Page]
+    """One opener, the popups of its that were let in, and theirs."""
     asked_at: deque[float] = field(default_factory=deque)
     """For each that is on its way: a page may ask for a hundred before Playwright has the first."""
     arrived: bool = False
@@ -50,7 +57,8 @@ class _Burst:
 class Popups(Part):
     def __init__(self, tabs: "Tabs") -> None:
         super().__init__(tabs)
-        self._burst = _Burst()
+        self._bursts: list[_Burst] = []
+        self._pressed_at = deque[float](maxlen=MAX_PRESSES)
         self._draining_until = 0.0
         self._alarm: asyncio.Timeout | None = None  # ends the running call
         self._untold: ToolError | None = None
@@ -59,26 +67,35 @@ class Popups(Part):
     def on_tab(self, tab: Tab) -> None:
         tab.on_popup = partial(self._on_request, tab.page)
 
-    def end_burst(self) -> None:
-        self._burst = _Burst()
+    def end_bursts(self) -> None:
+        self._bursts = []
+
+    def on_press(self) -> None:
+        """A person or a CDP client has pressed a button or key, which excuses one popup beyond the limit.
+
+        Unlike the agent's tools they do not wait for it, so it may come after many more presses.
+        """
+        self._pressed_at.append(time.monotonic())
 
     def admits(self, page: Page) -> bool:
         """Whether a page that we did not open becomes a tab. If not, it is closed."""
-        opener = opener_of(page)
-        is_popup = self._is_tab(opener) or bool(self._present_burst().asked_at)
-        if not (is_popup or self.tabs.borrowers) and time.monotonic() < self._draining_until:
+        self._expire()
+        burst = self._burst_of(opener_of(page)) or self._most_awaited()
+        if not (burst or self.tabs.borrowers) and time.monotonic() < self._draining_until:
             self._close(page)
             return False
         if not (has_room := len(self.tabs.in_order()) < self._limit):
             self.tabs.report.note(f"The page opened a tab beyond the limit of {self._limit}, which was closed.")
             self._close(page)
-        if is_popup:  # else it is a CDP client's
-            burst = self._extend_burst(opener)
+        if burst:  # else it is a CDP client's
+            burst.ends_at = time.monotonic() + QUIET_SECONDS
             burst.arrived = True
             if burst.asked_at:
                 burst.asked_at.popleft()
             if has_room:
                 burst.pages.add(page)
+            elif self._pressed_at:
+                self._pressed_at.popleft()
             else:
                 burst.turned_away += 1
             if self._is_flood(burst):
@@ -107,37 +124,41 @@ class Popups(Part):
     def _limit(self) -> int:
         return self.tabs.settings.limits.max_tabs
 
-    def _is_tab(self, page: Page | None) -> bool:
-        return any(tab.page is page for tab in self.tabs.in_order())
-
     def _take_untold(self) -> ToolError | None:
         untold, self._untold = self._untold, None
         return untold
 
     def _on_request(self, opener: Page) -> None:
-        if self._is_tab(opener):  # else it is being closed
-            burst = self._extend_burst(opener)
+        self._expire()
+        if burst := self._burst_of(opener):
+            burst.ends_at = time.monotonic() + QUIET_SECONDS
             burst.asked_at.append(time.monotonic())
             if self._is_flood(burst):
                 self._stop(burst)
 
-    def _present_burst(self) -> _Burst:
-        if (now := time.monotonic()) > self._burst.ends_at:
-            self.end_burst()
-        asked_at = self._burst.asked_at
-        while asked_at and asked_at[0] < now - ARRIVAL_SECONDS:
-            asked_at.popleft()
-        return self._burst
+    def _expire(self) -> None:
+        self._bursts = [burst for burst in self._bursts if burst.ends_at > time.monotonic()]
+        for burst in self._bursts:
+            burst.pages = {page for page in burst.pages if not page.is_closed()}
+            _forget_old(burst.asked_at)
+        _forget_old(self._pressed_at)
 
-    def _extend_burst(self, opener: Page | None) -> _Burst:
-        burst = self._present_burst()
-        burst.ends_at = time.monotonic() + QUIET_SECONDS
-        burst.pages = {page for page in (*burst.pages, opener) if page and not page.is_closed()}
+    def _burst_of(self, opener: Page | None) -> _Burst | None:
+        """Begins one if need be. None for an opener that is no tab: it is being closed."""
+        if not opener or all(tab.page is not opener for tab in self.tabs.in_order()):
+            return None
+        if not (burst := next((burst for burst in self._bursts if opener in burst.pages), None)):
+            self._bursts.append(burst := _Burst({opener}))
         return burst
+
+    def _most_awaited(self) -> _Burst | None:
+        """The likeliest source of a popup that names no opener, as after a click with Control."""
+        waiting = [burst for burst in self._bursts if burst.asked_at]
+        return max(waiting, key=lambda burst: len(burst.asked_at), default=None)
 
     def _is_flood(self, burst: _Burst) -> bool:
         room = max(self._limit - len(self.tabs.in_order()), 0)
-        return burst.arrived and len(burst.asked_at) + burst.turned_away > room + MAX_EXCESS
+        return burst.arrived and len(burst.asked_at) + burst.turned_away > room + len(self._pressed_at) + MAX_EXCESS
 
     def _stop(self, burst: _Burst) -> None:
         """Only closing stops the opener: Chromium does not interrupt a script that spends its time opening windows."""
@@ -149,7 +170,7 @@ class Popups(Part):
         if self._alarm:
             cut_short(self._alarm)
         self._draining_until = time.monotonic() + DRAIN_SECONDS
-        self.end_burst()
+        self._bursts.remove(burst)
         for page in burst.pages:
             self.tabs.drop(page)
             self._close(page)

@@ -92,8 +92,12 @@ class Tabs:
 
     async def close(self) -> None:
         """Tell the parts. None of them can fail a reset, or hold it up for long."""
-        farewells = [asyncio.wait_for(part.on_close(), PARTS_CLOSE_SECONDS) for part in self._parts.values()]
-        for error in filter(None, await asyncio.gather(*farewells, return_exceptions=True)):
+
+        async def tell(part: Part) -> None:
+            async with asyncio.timeout(PARTS_CLOSE_SECONDS):
+                await part.on_close()
+
+        for error in filter(None, await asyncio.gather(*map(tell, self._parts.values()), return_exceptions=True)):
             log.error("a part of a context did not close", exc_info=error)
 
     @property
@@ -156,7 +160,7 @@ class Tabs:
         async with self.looking(acting=True) as tab:
             tab.loading.opens_tab = False
             self._appeared.clear()
-            self.popups.end_burst()
+            self.popups.end_bursts()
             try:
                 yield tab
             except Error:
@@ -180,7 +184,7 @@ class Tabs:
         """The active tab, for a navigation that no dialog of its present page holds up."""
         tab = self._tabs[-1] if self._tabs else await self._open()
         documents = tab.loading.documents
-        self.popups.end_burst()
+        self.popups.end_bursts()
 
         def has_arrived(page: Page | None) -> bool:
             active = self.active  # another one, if the tab had to be replaced
