@@ -21,7 +21,14 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from multienv.api import names
-from multienv.api.wire.gateway import EpisodeGate, GatewayBoot, GatewayConfig, GatewayStatus, RoleGrant
+from multienv.api.wire.gateway import (
+    MALLOC_VARIABLES,
+    EpisodeGate,
+    GatewayBoot,
+    GatewayConfig,
+    GatewayStatus,
+    RoleGrant,
+)
 
 OPERATOR_TOKEN = "operator-token-1"
 CONTROL_TOKEN = "control-token-2"
@@ -81,7 +88,7 @@ class Gateway:
         variables = {names.BOOT_VARIABLE: self.boot.model_dump_json(), names.TOKEN_VARIABLE: OPERATOR_TOKEN}
         with self.log_path.open("wb") as log:
             self.process = await asyncio.create_subprocess_exec(
-                sys.executable, "-m", "multienv.gateway", env=os.environ | variables, stderr=log
+                sys.executable, "-m", "multienv.gateway", env=os.environ | MALLOC_VARIABLES | variables, stderr=log
             )
         async with asyncio.timeout(WAIT_SECONDS):
             while not (lines := [line for line in self.log_path.read_text().split("\n")[:-1] if '"listening"' in line]):
@@ -147,10 +154,11 @@ class Gateway:
 
 
 @asynccontextmanager
-async def run_gateway(directory):
+async def run_gateway(directory, memory_limit=None):
     """A gateway that has had no push yet. Its files and its log go under `directory`."""
     async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True, limit=0)) as http:
         gateway = Gateway(directory, http)
+        gateway.boot.memory_limit = memory_limit
         try:
             await gateway.start()
             yield gateway

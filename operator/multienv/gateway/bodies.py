@@ -18,7 +18,7 @@ SMALL_BYTES = 64 * 1024
 VALUE_BYTES = 32
 
 
-def weight(chunk: bytes) -> int:
+def _weight(chunk: bytes) -> int:
     """An upper bound that needs no parsing: it counts the marks inside strings too."""
     return len(chunk) + VALUE_BYTES * (len(chunk) - len(chunk.translate(None, b",:[{")))
 
@@ -69,7 +69,7 @@ async def _read(request: web.Request, grow_to: Callable[[int], None]) -> bytes:
     try:
         async with asyncio.timeout(None if request.content.is_eof() else BODY_SECONDS):
             while chunk := await request.content.readany():
-                grow_to(size := size + weight(chunk))
+                grow_to(size := size + _weight(chunk))
                 chunks.append(chunk)
     except TimeoutError:
         message = f"The body did not arrive within {BODY_SECONDS:g} s. Check its Content-Length, and send it again."

@@ -6,11 +6,10 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from http import HTTPStatus
 from typing import cast
 
-import aiohttp
 import httpx2
 from mcp import Client
 from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
-from mcp.shared.exceptions import SessionNotFoundError
+from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from mcp_types import LOG_LEVEL_META_KEY, CallToolResult, Implementation, RequestParamsMeta, Tool
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
@@ -66,6 +65,10 @@ class ChildSession:
         except SessionNotFoundError:
             self._stateful_calls -= not sessionless
             raise
+        except ConnectionClosedError as error:
+            if error.__cause__:  # its frames hold what had arrived, in a cycle that only a collection would free
+                error.__cause__.__traceback__ = None
+            raise
         finally:
             self._calls -= 1
             if not self._calls:
@@ -73,9 +76,7 @@ class ChildSession:
 
 
 @asynccontextmanager
-async def open_session(
-    http: aiohttp.ClientSession, url: str, headers: Mapping[str, str]
-) -> AsyncIterator[ChildSession]:
+async def open_session(http: AiohttpTransport, url: str, headers: Mapping[str, str]) -> AsyncIterator[ChildSession]:
     """Connect and list the tools. On the way out the child is told to drop the session, and open calls fail."""
     connection = AsyncExitStack()
     try:
@@ -87,9 +88,9 @@ async def open_session(
         await wait_up_to(_CLOSE_SECONDS, connection.aclose())  # a slow farewell is no failure
 
 
-async def _connect(stack: AsyncExitStack, http: aiohttp.ClientSession, url: str, headers: Mapping[str, str]) -> Client:
+async def _connect(stack: AsyncExitStack, http: AiohttpTransport, url: str, headers: Mapping[str, str]) -> Client:
     http_client = httpx2.AsyncClient(
-        transport=AiohttpTransport(http),
+        transport=http,
         headers={"Accept-Encoding": "identity", **headers},
         event_hooks={"response": [_check_status]},
         trust_env=False,

@@ -25,12 +25,14 @@ class Children:
         self,
         state_dir: Path,
         http: aiohttp.ClientSession,
+        memory_limit: int | None,
         tasks: asyncio.TaskGroup,
         on_change: Callable[[], None],
         on_fault: Callable[[Fault], None],
     ) -> None:
         self._on_fault = on_fault
         self._http = http
+        self._memory_limit = memory_limit
         self._tasks = tasks
         self._on_change = on_change
         self._file = StateFile(state_dir / "tools.json", _KnownTools)
@@ -50,7 +52,8 @@ class Children:
                 self._running[route.name] = earlier.pop(route.name)
                 self[route.name].route = route
             else:
-                supervisor = Supervisor(route, self._known.get(route.name), self._http, self._changed, self._on_fault)
+                tools = self._known.get(route.name)
+                supervisor = Supervisor(route, tools, self._http, self._memory_limit, self._changed, self._on_fault)
                 self._running[route.name] = supervisor, self._tasks.create_task(supervisor.run())
         for _, task in earlier.values():
             task.cancel()

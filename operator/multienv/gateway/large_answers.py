@@ -1,7 +1,7 @@
 """One allowance of memory for the answers of all children, from their first byte until they go to the caller.
 
-Answers share it while they fit. One that does not fit takes the turn, with which it may grow to any size, or waits
-unread. Whoever has the turn waits for no other answer, so the queue always moves.
+It counts what has arrived and is still held. Answers share it while they fit. One that does not fit takes the turn,
+with which it may grow further, or waits unread. Whoever has the turn waits for no other answer, so the queue moves.
 """
 
 import asyncio
@@ -9,7 +9,7 @@ from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
-from aiohttp import web
+from aiohttp import StreamReader, web
 from aiohttp.typedefs import Handler
 
 from multienv.gateway.changes import Changes
@@ -17,12 +17,12 @@ from multienv.gateway.connections import drop_body
 
 # Up to this size an answer is not counted, so it never waits.
 SMALL_ANSWER_BYTES = 256 * 1024
-# Up to this size, which most screenshots keep to, CPU counts for more than memory.
-ORDINARY_ANSWER_BYTES = 2**20
 SHARED_BYTES = 20 * 2**20
 # While other answers wait, a client must read this much of its own in this time.
 PACE_BYTES = 5 * 2**20
 PACE_SECONDS = 5
+# While other answers wait, the child whose answer has the turn may pause for this long.
+SILENCE_SECONDS = 10
 
 # The SDK runs a tool's handler in its request's context, and reads a child's answer in its call's.
 SHARE: ContextVar["Share | None"] = ContextVar("share", default=None)
@@ -30,6 +30,10 @@ SHARE: ContextVar["Share | None"] = ContextVar("share", default=None)
 
 class CallEndedError(Exception):
     """Nobody is left to take the answer."""
+
+
+class SilentChildError(Exception):
+    """A child keeps other answers waiting."""
 
 
 @dataclass
@@ -67,11 +71,11 @@ class Share:
         self._closed = False
         self._pace_check: asyncio.TimerHandle | None = None
 
-    async def grow_to(self, size: int) -> None:
+    async def grow_to(self, size: int, announced: int = 0) -> None:
         """Returns once there is room. Raises CallEndedError."""
         self._answers.waiting += 1
         try:
-            await self._answers.freed.until(lambda: self._closed or self._take(size))
+            await self._answers.freed.until(lambda: self._closed or self._take(size, announced))
         finally:
             self._answers.waiting -= 1
         if self._closed:
@@ -80,19 +84,35 @@ class Share:
         if not self._pace_check:
             self._check_pace(0)
 
+    async def read(self, answer: StreamReader) -> bytes:
+        """The next chunk of a child's answer. Raises SilentChildError."""
+        while self._answers.turn is self:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(SILENCE_SECONDS):
+                    return await answer.readany()
+            if self._answers.waiting:
+                raise SilentChildError
+        return await answer.readany()
+
     def close(self) -> None:
         self._closed = True
+        self.release()
+
+    def release(self) -> None:
         if self._pace_check:
             self._pace_check.cancel()
+            self._pace_check = None
         if self._answers.turn is self:
             self._answers.turn = None
         self._give_back()
 
-    def _take(self, size: int) -> bool:
+    def _take(self, size: int, announced: int) -> bool:
         answers, more = self._answers, size - self._shared_bytes
         if answers.turn is self or more <= 0:
             return True
-        if size <= SHARED_BYTES - answers.shared_bytes - more:  # it leaves as much as it takes, for smaller ones
+        # One that is bound to wait for the turn does so unread.
+        whole = max(size, announced) if answers.turn else size
+        if 2 * whole <= SHARED_BYTES - answers.shared_bytes + self._shared_bytes:  # it leaves as much, for smaller ones
             answers.shared_bytes += more
             self._shared_bytes = size
             return True

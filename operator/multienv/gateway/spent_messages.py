@@ -8,7 +8,8 @@ from typing import Any, Self
 from mcp.client import Transport
 from mcp.shared.message import SessionMessage
 
-from multienv.gateway.large_answers import ORDINARY_ANSWER_BYTES, SHARE
+from multienv.gateway.answer_cost import ORDINARY_ANSWER_BYTES
+from multienv.gateway.large_answers import SHARE
 
 
 @asynccontextmanager

@@ -20,6 +20,7 @@ from multienv.api.wire.gateway import ChildHealth, ChildRoute, Fault
 from multienv.gateway.cards import Card, mcp_path, parse_card
 from multienv.gateway.child_session import ChildError, ChildSession, open_session
 from multienv.gateway.egress.forward import describe
+from multienv.gateway.httpx_transport import AiohttpTransport
 from multienv.runtime.waiting import wait_up_to
 
 log = logging.getLogger(__name__)
@@ -68,6 +69,7 @@ class Supervisor:
         route: ChildRoute,
         tools: list[Tool] | None,
         http: aiohttp.ClientSession,
+        memory_limit: int | None,
         on_change: Callable[[], None],
         on_fault: Callable[[Fault], None],
     ) -> None:
@@ -78,6 +80,7 @@ class Supervisor:
         self.settled = asyncio.Event()
         """Clear during the first attempt, and while a session is being replaced: calls wait for the outcome."""
         self._http = http
+        self._transport = AiohttpTransport(http, memory_limit)
         self._on_change = on_change
         self._on_fault = on_fault
         self._problem: str | None = _UNTRIED if route.url else "it has no running pod"
@@ -170,7 +173,7 @@ class Supervisor:
             self._report(None)
             raise ChildError(await self._watch(origin, None))
         while True:
-            async with open_session(self._http, origin + path, control_headers(self.route)) as session:
+            async with open_session(self._transport, origin + path, control_headers(self.route)) as session:
                 self._session, self.tools = session, session.tools
                 try:
                     self._report(None)

@@ -2,8 +2,9 @@
 
 from multienv.api import names
 from multienv.api.base import Json
+from multienv.api.quantity import amount
 from multienv.api.resource import DEPLOYMENT
-from multienv.api.wire.gateway import GatewayBoot
+from multienv.api.wire.gateway import MALLOC_VARIABLES, GatewayBoot
 from multienv.api.workload import EmptyDir, HttpProbe, Probe, Volume, VolumeMount, Workload
 from multienv.plan.metadata import BUILD_ANNOTATION, REVISION_ANNOTATION, labels, manifest, selector
 from multienv.plan.naming import digest
@@ -14,10 +15,13 @@ from multienv.plan.topology import Topology
 
 
 def gateway_deployment(topology: Topology, keys: Keys) -> Json:
-    settings, declared, boot = topology.settings, topology.world.spec.gateway, GatewayBoot()
+    settings, declared = topology.settings, topology.world.spec.gateway
+    resources = with_defaults(declared.resources, settings.gateway_resources)
+    memory = amount(resources.limits.get("memory"))
+    boot = GatewayBoot(memory_limit=int(memory) if memory else None)
     listening = HttpProbe(path="/healthz")
     workload = Workload(
-        **declared_sizing(declared) | {"resources": with_defaults(declared.resources, settings.gateway_resources)},
+        **declared_sizing(declared) | {"resources": resources},
         image=settings.images.gateway,
         image_pull_policy=settings.images.pull_policy,
         image_pull_secrets=settings.images.pull_secrets,
@@ -33,6 +37,7 @@ def gateway_deployment(topology: Topology, keys: Keys) -> Json:
     variables = [
         variable(names.BOOT_VARIABLE, boot.model_dump_json()),
         secret_variable(names.TOKEN_VARIABLE, keys_secret_name(topology.world), OPERATOR_TOKEN_KEY),
+        *(variable(name, value) for name, value in MALLOC_VARIABLES.items()),
     ]
     annotations = {REVISION_ANNOTATION: digest([topology.revisions[names.GATEWAY], keys.fingerprint])}
     pod = pod_spec(workload, names.GATEWAY_PORT, variables)

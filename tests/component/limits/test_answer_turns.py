@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 
 from multienv.gateway import large_answers
-from multienv.gateway.large_answers import SHARE, SHARED_BYTES, CallEndedError, LargeAnswers
+from multienv.gateway.large_answers import SHARE, SHARED_BYTES, CallEndedError, LargeAnswers, SilentChildError
 
 HUGE = SHARED_BYTES  # it takes the turn, and is more than the kernel buffers
 SCREENSHOT = 2**20
@@ -51,6 +51,26 @@ async def test_a_client_that_does_not_read_loses_its_turn_to_one_that_waits(ask,
     await read(await ask(HUGE), HUGE)
     with pytest.raises((asyncio.IncompleteReadError, ConnectionError)):
         await stalled.readexactly(HUGE)
+
+
+async def test_a_child_that_falls_silent_loses_the_turn_to_an_answer_that_waits(serve, monkeypatch):
+    monkeypatch.setattr(large_answers, "SILENCE_SECONDS", 0.05)
+    has_turn = asyncio.Event()
+
+    async def answer(request):
+        await SHARE.get().grow_to(HUGE)
+        if request.can_read_body:  # it never comes, like the rest of a child's answer
+            has_turn.set()
+            with pytest.raises(SilentChildError):
+                await SHARE.get().read(request.content)
+        return web.Response()
+
+    connect = await serve(LargeAnswers().shared_by(answer))
+    silent = await connect(b"POST / HTTP/1.1\r\nHost: x\r\nContent-Length: 1\r\n\r\n")
+    await has_turn.wait()
+    waiting = await connect(b"GET / HTTP/1.1\r\nHost: x\r\n\r\n")
+    assert b" 200 " in await waiting.readline()
+    assert b" 200 " in await silent.readline()
 
 
 async def test_an_answer_that_outlives_its_request_takes_no_room(ask, shares):

@@ -22,7 +22,8 @@ JSON = {"Accept": "application/json, text/event-stream", "Content-Type": "applic
 
 @pytest.fixture(scope="module")
 async def world(tmp_path_factory):
-    async with run_child("sessionless") as child, run_gateway(tmp_path_factory.mktemp("gateway")) as gateway:
+    directory = tmp_path_factory.mktemp("gateway")
+    async with run_child("sessionless") as child, run_gateway(directory, POD_MEBIBYTES << 20) as gateway:
         rules = EgressRules(browser="chromium", port=free_port(), mode="Allowlist")
         config = gateway_config(children=[child.route()], egress=[rules])
         await gateway.push_until_ready(config)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from multienv.api import names
+from multienv.api.wire.gateway import GatewayBoot
 from multienv.api.workload import Resources
 from multienv.plan.sizing import with_defaults
 from tests.support.plans import SERVER, SITE, planned, with_browser
@@ -79,3 +81,17 @@ def test_a_site_that_sets_no_resources_gets_requests_and_one_that_does_keeps_its
     resources = {name: pod["spec"]["containers"][0]["resources"] for name, pod in pods.items()}
     assert resources["shop"]["requests"] == {"cpu": "25m", "memory": "64Mi"}
     assert resources["mail"] == {"requests": {}, "limits": {"cpu": "2"}}
+
+
+@pytest.mark.parametrize(
+    ("world", "limit"),
+    [
+        ({}, 512 * 2**20),
+        ({"gateway": {"resources": {"limits": {"memory": "1G"}}}}, 10**9),
+        ({"settings": {"gatewayResources": {}}}, None),
+    ],
+)
+def test_the_gateway_is_told_its_memory_limit(world, limit):
+    (container,) = planned("Deployment", **world)["gateway"]["spec"]["template"]["spec"]["containers"]
+    (boot,) = (each["value"] for each in container["env"] if each["name"] == names.BOOT_VARIABLE)
+    assert GatewayBoot.model_validate_json(boot).memory_limit == limit

@@ -26,6 +26,8 @@ LONG_POLL_SECONDS = 10
 # A computer whose card has this extension serves `GET /faults?after=N`. It answers `{"faults": [Fault, ...]}`, all
 # since its last `data/reset`, once there are not N of them, or after LONG_POLL_SECONDS.
 FAULTS_EXTENSION = f"https://{names.GROUP}/extensions/faults"
+# For a gateway's environment. Left to itself, glibc keeps a large answer's freed blocks, which add to the next one's.
+MALLOC_VARIABLES = {"MALLOC_MMAP_THRESHOLD_": str(4 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(8 * 2**20)}
 
 
 class GatewayBoot(Model):
@@ -38,6 +40,8 @@ class GatewayBoot(Model):
     """In memory, and outlives the container: the last config, and whatever else holds secrets."""
     data_dir: str = "/var/lib/multienv"
     """On disk, and outlives the container."""
+    memory_limit: int | None = None
+    """The container's, in bytes. A child's answer that would not fit is refused."""
 
 
 class FilesRoute(Model):

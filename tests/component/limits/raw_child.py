@@ -1,0 +1,47 @@
+"""A child in the tests' process, whose one tool answers with whatever bytes a test writes."""
+
+import json
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+
+from multienv.api import names
+from multienv.api.wire.gateway import ChildRoute
+
+JSON, EVENTS = "application/json", "text/event-stream"
+_RESULTS = {
+    "initialize": {
+        "protocolVersion": "2025-06-18",
+        "capabilities": {"tools": {}},
+        "serverInfo": {"name": "raw", "version": "1"},
+    },
+    "tools/list": {"tools": [{"name": "raw", "inputSchema": {"type": "object"}}]},
+}
+
+
+def event(message):
+    return b"data: %s\r\n\r\n" % message
+
+
+async def reply(request, result):
+    """The message that answers a request with a result, which is JSON already."""
+    return b'{"jsonrpc":"2.0","id":%s,"result":%s}' % (json.dumps((await request.json())["id"]).encode(), result)
+
+
+@asynccontextmanager
+async def run_raw_child(handle_call):
+    """Yields its route. Calls of the tool `raw` go to the aiohttp handler."""
+
+    async def handle(request):
+        method = (await request.json())["method"]
+        if method == "tools/call":
+            return await handle_call(request)
+        if method in _RESULTS:
+            return web.Response(body=await reply(request, json.dumps(_RESULTS[method]).encode()), content_type=JSON)
+        return web.Response(status=202 if method.startswith("notifications/") else 400)
+
+    app = web.Application()
+    app.router.add_post(names.MCP_PATH, handle)
+    async with TestServer(app) as server:
+        yield ChildRoute(name="raw", type="MCPServer", url=f"http://127.0.0.1:{server.port}")
