@@ -10,8 +10,8 @@ ORDINARY_ANSWER_BYTES = 2**20
 # Of plain text. An event stream has one more.
 COPIES = 5
 # Python gives each character of a string as many bytes as its widest needs. Each byte so added is taken this often.
-_WIDENED_STRING_COPIES = 5 / 3
-_WIDENED_EVENT_COPIES = 11 / 3  # a whole event is one string
+_WIDENED_STRING_COPIES = {1: 0, 2: 2, 4: 5 / 3}
+_WIDENED_EVENT_COPIES = {1: 0, 2: 4, 4: 10 / 3}  # a whole event is one string
 # What each mark outside strings adds, with one quote for a string. An empty object or list has no table.
 _MARK_BYTES = {b",": 140, b":": 180, b'"': 100, b"{": 760, b"[": 490, b"{}": -580, b"[]": -320}
 # A block of content becomes a model too, and has this word twice.
@@ -28,11 +28,15 @@ class _Text:
     def __init__(self) -> None:
         self.width = 1
         self.is_ascii = True
+        self._has_escapes = False
         self._bytes = self._characters = 0
 
     @property
-    def widening(self) -> int:
-        return max(self.width * self._characters - self._bytes, 0)
+    def escaped_bytes(self) -> int:
+        return self._bytes if self._has_escapes else 0
+
+    def widening(self, copies: dict[int, float]) -> float:
+        return copies[self.width] * max(self.width * self._characters - self._bytes, 0)
 
     def add(self, piece: bytes) -> None:
         self._bytes += len(piece)
@@ -47,7 +51,8 @@ class _Text:
 
     def add_escaped(self, piece: bytes) -> None:
         self.add(piece)
-        if b"\\" in piece and (escapes := piece.count(b"\\u")):
+        self._has_escapes |= b"\\" in piece
+        if self._has_escapes and (escapes := piece.count(b"\\u")):
             self._characters -= 5 * escapes
             self.width = max([self.width, *(width for width, sign in _ESCAPED_WIDTHS.items() if sign.search(piece))])
 
@@ -62,18 +67,19 @@ class AnswerCost:
         self._backslash = b""
         self._in_string = False
         self._string = _Text()
-        self._widening = 0  # of the strings that have ended
+        self._widening = self._escaped_bytes = 0.0  # of the strings that have ended
         self._values = 0
 
     @property
     def total(self) -> int:
-        text = COPIES * self.size
-        widened = _WIDENED_STRING_COPIES * (self._widening + self._string.widening)
+        text: float = COPIES * self.size
+        widened = self._widening + self._string.widening(_WIDENED_STRING_COPIES)
         if event := self._event:
             # Accents widen nothing, but a string with one keeps its UTF-8 beside it.
             text += self.size * (2 if event.width == 1 and not event.is_ascii else 1)
-            widened = max(widened, _WIDENED_EVENT_COPIES * event.widening)
-        return text + int(widened) + self._values
+            widened = max(widened, event.widening(_WIDENED_EVENT_COPIES))
+            text += self._escaped_bytes + self._string.escaped_bytes  # such a string is decoded in a copy
+        return int(text + widened) + self._values
 
     def add(self, chunk: bytes) -> None:
         self.size += len(chunk)
@@ -88,7 +94,7 @@ class AnswerCost:
             self._event.add(chunk)
         chunk, self._backslash = self._backslash + chunk, b""
         if b"\\" in chunk:  # then every quote that is left begins or ends a string
-            chunk = chunk.replace(b"\\\\", b"__").replace(b'\\"', b"__")
+            chunk = chunk.replace(b"\\\\", b"\\_").replace(b'\\"', b"\\_")
             if chunk.endswith(b"\\"):
                 chunk, self._backslash = chunk[:-1], b"\\"
         parts = chunk.split(b'"')
@@ -100,6 +106,7 @@ class AnswerCost:
             self._in_string ^= len(parts) % 2 == 0
             # The strings that lie within one chunk are taken for one.
             for piece in (b"".join(parts[1:-1]), parts[-1]):
-                self._widening += self._string.widening
+                self._widening += self._string.widening(_WIDENED_STRING_COPIES)
+                self._escaped_bytes += self._string.escaped_bytes
                 self._string = _Text()
                 self._string.add_escaped(piece)

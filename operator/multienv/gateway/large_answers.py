@@ -5,6 +5,7 @@ with which it may grow further, or waits unread. Whoever has the turn waits for 
 """
 
 import asyncio
+import ctypes
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -118,6 +119,7 @@ class Share:
             return True
         if answers.turn is None:
             answers.turn = self
+            ctypes.CDLL(None).malloc_trim(0)  # glibc keeps the blocks that earlier answers' small values took
             self._give_back()
         return answers.turn is self
 

@@ -17,8 +17,14 @@ def times_its_size(message, is_event=False):
 
 @pytest.mark.parametrize(
     ("string", "in_json", "in_event"),
-    [(TEXT, 5, 6), ("—".encode() + TEXT, 6.9, 10), (TEXT + EMOJI, 10, 16.9), ("漢".encode() * 2**20, 4.7, 6)],
-    ids=["ASCII", "dash", "emoji", "Chinese"],
+    [
+        (TEXT, 5, 6),
+        ("—".encode() + TEXT, 6.9, 10),
+        (TEXT + rb"\n", 5, 7),
+        (TEXT + EMOJI, 10, 16),
+        ("漢".encode() * 2**20, 4.7, 6),
+    ],
+    ids=["ASCII", "dash", "line break", "emoji", "Chinese"],
 )
 def test_text_costs_by_its_widest_character(string, in_json, in_event):
     assert times_its_size(b'"%s"' % string) == pytest.approx(in_json, rel=0.1)
