@@ -2,6 +2,8 @@
 .PHONY: help up down lint test generate lock demo bench soak
 .DEFAULT_GOAL := help
 
+# The interpreter that a new .venv is made from.
+PYTHON := python3
 BIN := .venv/bin
 UV := uv==0.13.15
 # A copy of the lock that .venv was installed from.
@@ -13,7 +15,7 @@ help: ## List the targets
 .venv: $(VENV)
 
 $(VENV): requirements.lock
-	test -x $(BIN)/python || python3 -m venv .venv
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	test -x $(BIN)/uv || $(BIN)/python -m pip install --quiet $(UV)
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --require-hashes --requirement requirements.lock
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --editable .

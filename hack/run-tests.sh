@@ -3,6 +3,9 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+# The tests start hundreds of Python processes, and each would compile all that it imports.
+unset PYTHONDONTWRITEBYTECODE
+
 hack/cluster status >/dev/null 2>&1 || trap 'wait; hack/cluster down' EXIT
 
 # Installing and building wait mostly on downloads and the disk, so they run beside the checks that need neither.
