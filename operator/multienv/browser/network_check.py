@@ -39,8 +39,7 @@ class NetworkWatch:
         try:
             yield
         finally:
-            unasked.cancel()
-            await asyncio.wait([unasked])
+            await cancel_and_wait(unasked)
 
     async def verdict(self, timeout: float) -> bool:
         """Only a check that has had the whole of `timeout` can say no."""

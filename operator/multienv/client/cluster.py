@@ -16,8 +16,10 @@ from multienv.api.names import OPERATOR_NAMESPACE, WEBSITE_BROWSER_ANNOTATION
 from multienv.api.receipt import Receipt
 from multienv.api.resource import ENV_CLAIM, MULTI_ENV, Kind
 from multienv.client.claims import TTL_SECONDS, Claim, claim_spec
-from multienv.client.env import WAIT_TIMEOUT, AsyncEnv, OnProgress, Via
+from multienv.client.env import WAIT_TIMEOUT, AsyncEnv
+from multienv.client.env_object import EnvObject, OnProgress
 from multienv.client.errors import ClusterError, EnvNotFound, UsageError, cluster_errors
+from multienv.client.gateway_finder import Via
 from multienv.client.manifest import Document, Source, load_manifest
 from multienv.client.transfer import Transfer
 from multienv.runtime.kube import Kube
@@ -110,16 +112,17 @@ class AsyncCluster:
                 raise UsageError(f"{world.metadata.name} is a part of the MultiEnv {owner}: pick another name")
             for kind, body in steps:
                 applied = await kube.apply(kind, body)
-        env = self._handle(world.KIND, applied)
+        made = EnvObject(self._kube, world.KIND, applied)
+        env = AsyncEnv(made, self._via, self._in_use)
         if world.spec.state == "Running":
-            await env._reopen()  # an apply leaves alone what an earlier close has set
+            await made.reopen()  # an apply leaves alone what an earlier close has set
         if not wait:
             return env
-        if before and before["metadata"]["generation"] == env._seen.metadata.generation:
+        if before and before["metadata"]["generation"] == made.seen.metadata.generation:
             # An annotation makes no new generation, so nothing tells the status before it from the one after.
             selector = before["metadata"].get("annotations", {}).get(WEBSITE_BROWSER_ANNOTATION)
-            if selector != env._seen.metadata.annotations.get(WEBSITE_BROWSER_ANNOTATION):
-                await env._await_new_status(_SELECTOR_GRACE_SECONDS)
+            if selector != made.seen.metadata.annotations.get(WEBSITE_BROWSER_ANNOTATION):
+                await made.await_new_status(_SELECTOR_GRACE_SECONDS)
         settle = env.close if world.spec.state == "Closed" else env.wait_ready
         await settle(timeout=timeout, on_progress=on_progress)
         return env
@@ -241,7 +244,7 @@ class AsyncCluster:
         return await Transfer(self._kube(), self.namespace, name, operator_namespace, timeout).import_from(Path(path))
 
     def _handle(self, kind: Kind, found: Json, *, held: bool = False) -> AsyncEnv:
-        return AsyncEnv(self._kube, kind, found, self._via, self._handle, self._in_use, held=held)
+        return AsyncEnv(EnvObject(self._kube, kind, found, held=held), self._via, self._in_use)
 
     def _new_claim(self, pool: str) -> Claim:
         """From here on, `disconnect` releases it."""

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-from typing import TYPE_CHECKING
 
 from multienv.api import names
 from multienv.api.base import Json
@@ -10,37 +9,37 @@ from multienv.api.receipt import EpisodeRecord, Receipt
 from multienv.api.wire import transfer as wire
 from multienv.api.wire.control import GatewayState
 from multienv.client import progress
+from multienv.client.env_object import EnvObject
 from multienv.client.errors import ClaimLost, GatewayError, NotReady, UsageError, WorldBroken
-
-if TYPE_CHECKING:
-    from multienv.client.env import AsyncEnv
+from multienv.client.gateway import GatewayVerbs
 
 
-async def of_env(env: "AsyncEnv") -> Receipt:
+async def of_env(env: EnvObject, gateway: GatewayVerbs) -> Receipt:
     """What a broken world cannot give is listed in `missing`."""
-    number, missing = _running_episode(await env._read()), {}
+    number, missing = _running_episode(await env.read()), {}
     state: GatewayState | None = None
     trajectory: list[Json] = []
     data: dict[str, list[Json]] = {}
 
     async def read_data(child: str) -> None:
         try:
-            data[child] = await env.data(child)
+            data[child] = await gateway.data(child)
         except (WorldBroken, GatewayError) as error:
             missing[child] = str(error)
 
     try:
-        children = GatewayState.model_validate(await env.state()).children
+        children = GatewayState.model_validate(await gateway.state()).children
         await asyncio.gather(*(read_data(child.name) for child in children if "data/get" in child.operations))
-        trajectory = await env.trajectory()
-        state = GatewayState.model_validate(await env.state())  # after the data, so that no fault before it is missed
+        trajectory = await gateway.trajectory()
+        # After the data, so that no fault before it is missed.
+        state = GatewayState.model_validate(await gateway.state())
     except ClaimLost:
         raise
     except (WorldBroken, GatewayError) as error:
         missing[names.GATEWAY] = str(error)
-    world = await env._get()
-    if _running_episode(env._seen) != number:
-        raise NotReady(f"episode {number} of {env.name} ended while its receipt was read", env._seen.status)
+    world = await env.get()
+    if _running_episode(env.seen) != number:
+        raise NotReady(f"episode {number} of {env.name} ended while its receipt was read", env.seen.status)
     record = EpisodeRecord.of(world, state).model_copy(update={"missing": missing})
     return Receipt.completed(record, trajectory, dict(sorted(data.items())))
 

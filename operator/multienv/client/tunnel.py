@@ -71,6 +71,8 @@ async def _carry(
         await cancel_and_wait(up, down)
         # Bounded, because a closing handshake queues behind data that the pod may never read.
         await wait_up_to(_LINGER_SECONDS, forward.close())
+    if not up.cancelled():
+        up.result()
     return None if down.cancelled() else down.result()
 
 
