@@ -1,4 +1,4 @@
-"""A pool does not make env after env when each breaks as soon as it runs, or when the cluster refuses them."""
+"""A pool does not make env after env when each breaks as soon as it runs, or when the cluster refuses or edits them."""
 
 from tests.support.namespace import condition, eventually, python_child
 from tests.support.pools import counts, members, pool
@@ -36,3 +36,15 @@ def test_a_pool_whose_envs_are_refused_says_so_and_fills_once_they_are_not(ns):
 
     ns.kubectl("delete", "quota", "no-envs")
     assert "backoff" not in counts(ns, "refused", phase="Ready", readyReplicas=1)
+
+
+def test_a_pool_whose_new_env_is_edited_by_another_says_so_and_fills_once_that_stops(ns):
+    ns.apply(pool("edited", template={}))
+    (first,) = eventually("the pool's first env", lambda: members(ns, "edited"))
+    ns.kubectl("patch", "multienv", first, "--type=merge", "--patch", '{"spec": {"ttlSecondsAfterIdle": 600}}')
+    stalled = condition(after_failures(ns, "edited", 1), "Stalled")
+    assert stalled["reason"] == "EnvEdited"
+    assert first in stalled["message"]
+
+    assert "backoff" not in counts(ns, "edited", phase="Ready", readyReplicas=1)
+    assert first not in members(ns, "edited")

@@ -29,6 +29,7 @@ ELABORATE = {
     "browsers": {"other": {"placement": "MCPServer", "image": "other:1", "args": ["--port=$(PORT)"]}},
     "limits": {"maxPodsPerEnv": 5},
     "relistSeconds": 7,
+    "browsersEnabled": False,
 }
 
 
@@ -58,6 +59,7 @@ def test_values_reach_the_operator():
     assert (got.lease_name, got.namespace, got.watch_namespaces) == ("a.b", "123", ["a", "b"])
     assert (got.limits.max_pods_per_env, got.relist_seconds, got.store.s3.bucket) == (5, 7, "snapshots")
     assert got.browsers["other"].args == ["--port=$(PORT)"]
+    assert got.browsers_enabled is False
 
 
 def test_a_release_and_a_namespace_named_by_digits_stay_text():
