@@ -78,6 +78,10 @@ class BrowserProcess:
         ]
 
 
+def renderers(pid):
+    return [child for child, command in descendants(pid) if "--type=renderer" in command]
+
+
 def is_running(pid):
     return Path(f"/proc/{pid}/exe").exists()  # a zombie has none
 

@@ -39,7 +39,7 @@ class Supply:
         """Raises StartError."""
         was_late = self._spare is not None and not self._spare.done()
         if spare := await self._take_spare():
-            if await spare.chromium.answers():
+            if await spare.chromium.answers() and spare.tabs.untouched:
                 if was_late:  # resets come faster than launches, so the next launch cannot wait for the start tabs
                     self.stock()
                 return spare

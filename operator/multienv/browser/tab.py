@@ -46,7 +46,7 @@ class Tab:
     def __init__(self, page: Page, traffic: Traffic) -> None:
         self.page = page
         self.loading = Loading()
-        self._crashed = False
+        self.crashed = False
         self.status: int | None = None
         """The HTTP status of the document."""
         self.refs = Refs()
@@ -83,7 +83,7 @@ class Tab:
         await asyncio.gather(*map(briefly, ups))
 
     def raise_if_crashed(self) -> None:
-        if self._crashed:
+        if self.crashed:
             raise tab_crash()
 
     async def prepare(self, viewport: Viewport) -> None:
@@ -278,7 +278,7 @@ class Tab:
         await briefly(self.page.close())
 
     def _on_crash(self, _: Page) -> None:
-        self._crashed = True
+        self.crashed = True
         self.loading.end()
 
 

@@ -118,8 +118,8 @@ class Tabs:
 
     @property
     def untouched(self) -> bool:
-        """There is only the blank tab that Chromium starts with, and nothing has been done to it."""
-        return self.fresh and [tab.page.url for tab in self._tabs] == [BLANK]
+        """There is only the blank tab that Chromium starts with, and nothing has happened to it."""
+        return self.fresh and [(tab.page.url, tab.crashed) for tab in self._tabs] == [(BLANK, False)]
 
     @property
     def active(self) -> Tab | None:

@@ -10,7 +10,7 @@ import pytest
 
 from multienv.api import names
 from multienv.api.wire.errors import FAULTS_META
-from tests.support.browser import descendants, is_running, spawn_browser
+from tests.support.browser import descendants, is_running, renderers, spawn_browser
 from tests.support.browser_world import browser_world, text_of
 from tests.support.egress import free_port
 
@@ -76,9 +76,8 @@ async def test_our_feature_switches_keep_all_of_playwrights(own_world):
 async def test_a_crashed_tab_is_a_fault_that_navigating_mends(own_world):
     await own_world.show("")
     told = asyncio.create_task(own_world.browser.faults(after=0))
-    for pid, command in list(descendants(own_world.browser.process.pid)):
-        if "--type=renderer" in command:
-            os.kill(pid, signal.SIGKILL)
+    for pid in renderers(own_world.browser.process.pid):
+        os.kill(pid, signal.SIGKILL)
     assert (await told)[0]["reason"] == "TabCrashed"
     assert reasons(await own_world.call("evaluate", expression="new Promise(() => {})")) == ["TabCrashed"]
     await own_world.show("<h1>Back</h1>")

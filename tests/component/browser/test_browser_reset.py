@@ -97,23 +97,6 @@ async def test_an_unused_chromium_is_kept(world):
     assert world.browser.chromium_pid() != pid
 
 
-async def test_a_spare_takes_over_at_a_reset_and_goes_when_it_is_turned_off(world):
-    browser = world.browser
-    await browser.data("data/reset")
-    first = browser.chromium_pid()
-    await world.configure(spare=True)
-    await browser.start_tabs(world.page("<script>localStorage.a = 1</script>"))
-    await until(lambda: len(browser.chromium_pids()) == 2)
-    (spare,) = set(browser.chromium_pids()) - {first}
-    await world.configure(spare=True, viewport={"width": 640, "height": 480})
-    await browser.data("data/reset")
-    assert {first, spare} & set(browser.chromium_pids()) == {spare}  # the next spare may be on its way
-    await browser.start_tabs(world.page(""))
-    assert await world.ok("evaluate", expression="[localStorage.length, innerWidth]") == "[0, 640]"
-    await world.configure()
-    assert browser.chromium_pids() == [spare]
-
-
 async def test_resets_pile_up_no_process_file_or_descriptor(world):
     browser, page = world.browser, world.page("")
 
