@@ -39,7 +39,7 @@ class ComputerStack:
     async def declare(self, operator=None, **env_params):
         """Gives both processes these envParams, spelt as in a manifest, and these settings of the operator."""
         params = BrowserParams.model_validate(env_params)
-        settings = browser_settings(params, spare=False)
+        settings = browser_settings(params, memory_limit=0)
         await self.browser.http.put("/settings", json=settings.to_json(), raise_for_status=True)
         await self.push(browsers=[browser_rules("chromium", params, Settings.model_validate(operator or {}))])
 

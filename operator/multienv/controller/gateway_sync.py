@@ -82,7 +82,8 @@ class GatewaySync:
         """The settings that change without a restart."""
         told, link = self._memory.browser_settings, self._memory.link
         for child, browsing in self._topology.browsers:
-            seen, settings = self.sightings[child.name], browser_settings(browsing.params, spare=browsing.spare)
+            seen = self.sightings[child.name]
+            settings = browser_settings(browsing.params, seen.memory_limit)
             if (
                 link
                 and child.type == "Computer"

@@ -1,8 +1,10 @@
 """What is seen of one child at one moment, from its pod and from the gateway."""
 
 from dataclasses import dataclass, replace
+from decimal import Decimal
 
 from multienv.api.base import Json
+from multienv.api.quantity import amount
 from multienv.api.status import ChildStatus, WorldStatus
 from multienv.api.wire.gateway import ChildHealth
 from multienv.controller.diagnosis import Trouble, instance_of, last_crash, pod_loss, pod_trouble, unready_containers
@@ -30,6 +32,12 @@ class Sighting:
     def images(self) -> dict[str, str] | None:
         containers = (self.pod or {}).get("status", {}).get("containerStatuses", [])
         return {each["name"]: each["imageID"] for each in containers} or None
+
+    @property
+    def memory_limit(self) -> Decimal | None:
+        """Of its main container."""
+        main = self.pod["spec"]["containers"][0] if self.pod else {}
+        return amount(main.get("resources", {}).get("limits", {}).get("memory"))
 
     def destination(self, *, used: bool) -> Endpoint:
         """What the gateway is told. It reads a card once, so not before a new pod's probes have passed."""

@@ -94,7 +94,7 @@ class TransitionSteps:
             return ""
         if child.browsing:
             if child.type == "Computer":
-                settings = browser_settings(child.browsing.params, spare=child.browsing.spare)
+                settings = browser_settings(child.browsing.params, self._sightings[child.name].memory_limit)
                 await calls.send("PUT", "/settings", settings)
             await self._check_network(child, record, calls)
         how = "reset in place" if record.instance else "new pod"

@@ -1,10 +1,15 @@
 """What a browser and its gateway are told of its settings, without a restart."""
 
+from decimal import Decimal
+
 from multienv.api.browser_access import Capability
 from multienv.api.browser_computer import BrowserParams
 from multienv.api.settings import Settings
 from multienv.api.wire.browser import BrowserSettings
 from multienv.api.wire.gateway import BrowserRules
+
+# The default memory limit. Whoever has set a lower one has sized it for one Chromium.
+_ROOM_FOR_A_SPARE = 2 * 2**30
 
 
 def disabled_capabilities(params: BrowserParams) -> dict[Capability, str]:
@@ -25,11 +30,13 @@ def disabled_capabilities(params: BrowserParams) -> dict[Capability, str]:
     return disabled
 
 
-def browser_settings(params: BrowserParams, *, spare: bool) -> BrowserSettings:
+def browser_settings(params: BrowserParams, memory_limit: Decimal | None) -> BrowserSettings:
+    """`memory_limit` is that of the pod that runs: a changed default reaches it only at the next reset."""
+    has_room = not params.remote and (memory_limit is None or memory_limit >= _ROOM_FOR_A_SPARE)
     return BrowserSettings(
         viewport=params.viewport,
         limits=params.limits,
-        spare=spare,
+        spare=has_room if params.spare_browser is None else params.spare_browser,
         disabled=disabled_capabilities(params),
         scope=params.scope,
         threads=params.threads,

@@ -1,13 +1,12 @@
 """One child of a world, from its entry in the spec."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from multienv.api import names
 from multienv.api.browser_computer import BrowserParams
 from multienv.api.fields import KeyRef
 from multienv.api.multi_env import McpServerEnv, WebsiteEnv, World
-from multienv.api.quantity import amount
 from multienv.api.settings import CatalogBrowser, Settings
 from multienv.api.wire.gateway import ChildType, EgressRules
 from multienv.api.workload import ResetHook, Sizing, Workload
@@ -19,8 +18,6 @@ from multienv.plan.sizing import declared_sizing, with_defaults
 _LIVE_WORKLOAD_FIELDS = {"domains", "egress"}
 _BROWSER_LAUNCH_FIELDS = {"locale", "time_zone", "build", "sandbox", "remote"}
 _COMPUTER_FIELDS = {"start_urls", "disabled_capabilities", "vault", "identities", "recordings", "remote", "scope"}
-# The default memory limit. Whoever has set a lower one has sized it for one Chromium.
-_ROOM_FOR_A_SPARE = 2 * 2**30
 
 
 @dataclass(frozen=True)
@@ -30,8 +27,6 @@ class Browsing:
     params: BrowserParams
     sizing: Sizing
     rules: EgressRules
-    spare: bool = False
-    """Whether it keeps a second Chromium. That is known once its pod has been sized."""
 
 
 @dataclass(frozen=True)
@@ -141,15 +136,8 @@ def browser_child(
         workload,
         port=entry.port or names.MCP_PORT,
         tool_prefix=tool_prefix if is_computer else "",
-        browsing=replace(browsing, spare=_has_spare(params, workload)),
+        browsing=browsing,
     )
-
-
-def _has_spare(params: BrowserParams, workload: Workload) -> bool:
-    if params.spare_browser is not None:
-        return params.spare_browser
-    limit = amount(workload.resources.limits.get("memory")) if workload.resources else None
-    return not params.remote and (limit is None or limit >= _ROOM_FOR_A_SPARE)
 
 
 def _revision(workload: Workload) -> str:

@@ -2,9 +2,22 @@
 
 import pytest
 
+from multienv.controller.sightings import Sighting
+from multienv.plan.browser_rules import browser_settings
+from multienv.plan.manifests import preview_manifests
 from tests.support.plans import plan, with_browser
 
 SMALL = {"limits": {"memory": "1Gi"}}
+
+
+def has_spare(topology, started_as):
+    ((_, browsing),) = topology.browsers
+    (pod,) = [
+        each
+        for each in preview_manifests(started_as)
+        if each["kind"] == "Pod" and "chromium" in each["metadata"]["name"]
+    ]
+    return browser_settings(browsing.params, Sighting(pod=pod).memory_limit).spare
 
 
 @pytest.mark.parametrize(
@@ -20,8 +33,12 @@ SMALL = {"limits": {"memory": "1Gi"}}
     ],
 )
 def test_it_has_a_spare_if_asked_to_or_else_if_it_is_local_and_has_room(child_env, settings, spare):
-    ((_, browsing),) = plan(settings, **with_browser(**child_env)).browsers
-    assert browsing.spare is spare
+    topology = plan(settings, **with_browser(**child_env))
+    assert has_spare(topology, started_as=topology) is spare
+
+
+def test_a_raised_default_puts_no_spare_into_a_pod_that_still_has_the_lower_limit():
+    assert not has_spare(plan(**with_browser()), started_as=plan({"browserResources": SMALL}, **with_browser()))
 
 
 def test_a_spare_takes_no_new_pod():
