@@ -11,10 +11,10 @@ pytestmark = pytest.mark.alone
 
 EPISODES = int(os.environ.get("SOAK_EPISODES", "24"))
 SEED = int(os.environ.get("SOAK_SEED", "1"))
-# Processes, KiB, open files and scratch files. Chromium starts helpers as it sees fit. At full length, the env that
-# is measured serves over 80 episodes in between, so one file for each is well past its margin.
-MARGINS = {"chromium": (3, 40 * 1024, 40, 40), "operator": (0, 16 * 1024, 10, 10)}
-MARGIN = (0, 8 * 1024, 10, 10)
+# Processes, KiB, open files, scratch files and folders, and their KiB. Chromium starts helpers as it sees fit. At full
+# length, the env that is measured serves over 80 episodes in between, so one file for each is well past its margin.
+MARGINS = {"chromium": (3, 40 * 1024, 40, 40, 1024), "operator": (0, 16 * 1024, 10, 10, 16)}
+MARGIN = (0, 8 * 1024, 10, 10, 16)
 
 
 @pytest.mark.timeout(300 + 5 * EPISODES)

@@ -212,7 +212,11 @@ def test_a_hundred_resets_pile_nothing_up(module_ns, office):
     print(before, after)
     assert places(module_ns) == pods
     # Chromium starts helpers as it sees fit. Each margin is less than one leak for each reset would come to.
-    margins = {"chromium": (3, 64 * 1024, 99, 99), "gateway": (0, 8 * 1024, 10, 10), "operator": (0, 16 * 1024, 10, 10)}
+    margins = {
+        "chromium": (3, 64 * 1024, 99, 99, 1024),
+        "gateway": (0, 8 * 1024, 10, 10, 16),
+        "operator": (0, 16 * 1024, 10, 10, 16),
+    }
     for name, margin in margins.items():
         for (measure, first), allowed in zip(before[name].items(), margin, strict=True):
             assert after[name][measure] <= first + allowed, f"{measure} of {name}"

@@ -11,6 +11,15 @@ for process in glob.glob("/proc/[0-9]*"):
             os.kill(int(os.path.basename(process)), signal.SIGKILL)
             print(process)
 """
+# Kills every page's process, the spare's too, and leaves the browsers running.
+KILL_RENDERERS = """
+import contextlib, glob, os, signal
+for process in glob.glob("/proc/[0-9]*"):
+    with contextlib.suppress(OSError):
+        name, command = (open(f"{process}/{file}").read() for file in ("comm", "cmdline"))
+        if name.startswith("chrom") and "--type=renderer" in command:
+            os.kill(int(os.path.basename(process)), signal.SIGKILL)
+"""
 # Whether Chromium and its spare both have a page.
 HAS_SPARE = """
 import contextlib, glob, os
@@ -24,7 +33,7 @@ print("yes" * (len(groups) > 1))
 """
 # What its container's processes hold, this one aside.
 FOOTPRINT = """
-import glob, json, os, re
+import contextlib, glob, json, os, re
 total = {"processes": 0, "kib": 0, "files": 0}
 for process in set(glob.glob("/proc/[0-9]*")) - {f"/proc/{os.getpid()}"}:
     try:
@@ -36,7 +45,12 @@ for process in set(glob.glob("/proc/[0-9]*")) - {f"/proc/{os.getpid()}"}:
         pass
 mounts = (line.split() for line in open("/proc/mounts"))
 volumes = {path for _, path, _, how, *_ in mounts if how.startswith("rw") and not re.match("/(proc|sys|$)", path)}
-total["scratch"] = len({(top, f) for path in {"/tmp", *volumes} for top, _, files in os.walk(path) for f in files})
+sizes = {}
+for top, folders, files in (found for path in {"/tmp", *volumes} for found in os.walk(path)):
+    for name in (*folders, *files):
+        with contextlib.suppress(OSError):
+            sizes[top, name] = os.lstat(f"{top}/{name}").st_size
+total |= {"scratch": len(sizes), "scratch_kib": sum(sizes.values()) // 1024}
 print(json.dumps(total))
 """
 # Ends the container: the process that tini runs.

@@ -10,7 +10,7 @@ from devcluster.shell import ClusterError
 from multienv.client import AsyncCluster, WorldBroken
 from tests.support.namespace import OPERATOR, condition, eventually, kill_operator, only_operator, sample
 from tests.support.pools import counts, members
-from tests.support.scripts import FOOTPRINT, HAS_SPARE, KILL_APP, KILL_CHROMIUM
+from tests.support.scripts import FOOTPRINT, HAS_SPARE, KILL_APP, KILL_CHROMIUM, KILL_RENDERERS
 
 WORKERS = 3
 # The child to kill, and the script that does it from within; with none, its pod is deleted.
@@ -24,6 +24,7 @@ KILLS = [
     ("chromium", KILL_APP),
     ("mail", KILL_APP),
     ("shop", None),
+    ("chromium", KILL_RENDERERS),
 ]
 KINDS = "multienv-all,pods,deployments,replicasets,services,secrets,configmaps,networkpolicies,pdb"
 MARK = """async () => {
