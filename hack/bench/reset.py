@@ -1,7 +1,9 @@
 """From a new resetToken to Ready for the whole office, against the peer's close and navigate, and a redeploy."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from functools import partial
+from statistics import mean
 
 from bench.peer import peer_tools
 from bench.pods import run_script, until_no_pods
@@ -12,13 +14,19 @@ from multienv.client import AsyncEnv
 ROUNDS = 15
 _MONDAY = OFFICE.with_name("office-monday.yaml")
 _SHOP = "import runpy, sys; sys.argv[1:] = ['shop']; runpy.run_module('demo', run_name='__main__')"
-_IN_A_ROW = 3
+_IN_A_ROW = 5
 
 
 async def _use(env: AsyncEnv) -> None:
     """A browser that nobody has used has less to do at a reset."""
     await env.call("chromium_computer_navigate", {"url": "https://shop.test/cart"})
     await env.call("send_mail", {"to": "manager@mail.test", "subject": "Staplers", "body": "Ordered."})
+
+
+async def _in_a_row(work: Callable[[], Awaitable[object]], times: int) -> float:
+    """The first of several finds all at rest, so it is left out."""
+    seconds = [await timed(work()) for _ in range(times)]
+    return mean(seconds[1:] or seconds)
 
 
 async def _against_a_redeploy(bench: Bench) -> Row:
@@ -62,14 +70,14 @@ async def measure(bench: Bench) -> list[Row]:
         async def ours(env: AsyncEnv, times: int) -> float:
             await _use(env)
             await asyncio.sleep(SETTLE_SECONDS)
-            seconds = [await timed(env.reset()) for _ in range(times)][-1]
+            seconds = await _in_a_row(env.reset, times)
             await asyncio.sleep(SETTLE_SECONDS)  # the next spare is not launched at the peer's cost
             return seconds
 
         async def baseline(times: int) -> float:
             await peer("navigate", url=f"{shop}cart")
             await asyncio.sleep(SETTLE_SECONDS)
-            return [await timed(close_and_navigate()) for _ in range(times)][-1]
+            return await _in_a_row(close_and_navigate, times)
 
         for work, params, times in (
             ("reset of the office", {}, 1),
