@@ -8,6 +8,7 @@ sessionless revision.
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
 from typing import Any
 
 from aiohttp import hdrs, web
@@ -24,7 +25,11 @@ from starlette.types import Message, Scope
 from multienv.runtime.http_errors import BODY
 
 MAX_REQUEST_BYTES = 32 * 1024 * 1024
+# For one caller.
 MAX_WAITING_NOTIFICATIONS = 256
+# For all callers together. Small ones are not counted, so a caller that has stalled costs no other its progress.
+MAX_WAITING_BYTES = 16 * 1024 * 1024
+_SMALL_NOTIFICATION_BYTES = 1024
 
 _EXCHANGE_KEY = "multienv.exchange"
 _EVENT_STREAM = "text/event-stream"
@@ -43,8 +48,10 @@ async def mcp_handler(server: Server[Any]) -> AsyncIterator[Handler]:
         max_request_body_size=MAX_REQUEST_BYTES,
     )
 
+    backlog = _Backlog()
+
     async def handle(request: web.Request) -> web.StreamResponse:
-        exchange = _Exchange(request)
+        exchange = _Exchange(request, backlog)
         await manager.handle_request(_scope(exchange), exchange.receive, exchange.send)
         return exchange.response
 
@@ -83,11 +90,19 @@ def _scope(exchange: "_Exchange") -> Scope:
     }
 
 
+@dataclass
+class _Backlog:
+    """The bytes of the notifications that wait for their callers."""
+
+    size: int = 0
+
+
 class _Exchange:
     """One aiohttp request and its response, as ASGI's `receive` and `send`."""
 
-    def __init__(self, request: web.Request) -> None:
+    def __init__(self, request: web.Request, backlog: _Backlog) -> None:
         self.request = request
+        self._backlog = backlog
         self._body_read = False
         self.response = web.StreamResponse()
         self._answered = False
@@ -110,12 +125,20 @@ class _Exchange:
         accepted = _EVENT_STREAM in self.request.headers.get(hdrs.ACCEPT, "")
         if self._answered or not accepted or self._waiting >= MAX_WAITING_NOTIFICATIONS:
             return
+        data = to_json({"jsonrpc": "2.0", **notification.model_dump(by_alias=True, exclude_none=True)})
+        size = len(data) if len(data) > _SMALL_NOTIFICATION_BYTES else 0
+        if size and self._backlog.size >= MAX_WAITING_BYTES:
+            return
         if not self._streaming:
             self._streaming = True
             self.response.headers.update(
                 {hdrs.CONTENT_TYPE: _EVENT_STREAM, hdrs.CACHE_CONTROL: "no-cache", "X-Accel-Buffering": "no"}
             )
-        await self._send_event(to_json({"jsonrpc": "2.0", **notification.model_dump(by_alias=True, exclude_none=True)}))
+        self._backlog.size += size
+        try:
+            await self._send_event(data)
+        finally:
+            self._backlog.size -= size
 
     async def _send_event(self, data: bytes) -> None:
         self._waiting += 1
