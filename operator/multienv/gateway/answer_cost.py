@@ -1,6 +1,6 @@
 """The memory that a child's message takes on its way to the caller, estimated from its bytes as they arrive. No I/O.
 
-The factors are fitted to a gateway's peak memory on /mcp, where an answer costs a little more than on /step.
+The factors are fitted to a gateway's peak memory on /mcp or /step, whichever is higher.
 """
 
 import re
@@ -74,12 +74,13 @@ class AnswerCost:
     def total(self) -> int:
         text: float = COPIES * self.size
         widened = self._widening + self._string.widening(_WIDENED_STRING_COPIES)
+        escaped = self._escaped_bytes + self._string.escaped_bytes  # such a string is decoded in a copy
         if event := self._event:
             # Accents widen nothing, but a string with one keeps its UTF-8 beside it.
             text += self.size * (2 if event.width == 1 and not event.is_ascii else 1)
             widened = max(widened, event.widening(_WIDENED_EVENT_COPIES))
-            text += self._escaped_bytes + self._string.escaped_bytes  # such a string is decoded in a copy
-        return int(text + widened) + self._values
+            return int(text + widened + escaped) + self._values
+        return int(text + max(widened, escaped)) + self._values
 
     def add(self, chunk: bytes) -> None:
         self.size += len(chunk)

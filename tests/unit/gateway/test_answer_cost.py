@@ -20,7 +20,7 @@ def times_its_size(message, is_event=False):
     [
         (TEXT, 5, 6),
         ("—".encode() + TEXT, 6.9, 10),
-        (TEXT + rb"\n", 5, 7),
+        (TEXT + rb"\n", 6, 7),
         (TEXT + EMOJI, 10, 16),
         ("漢".encode() * 2**20, 4.7, 6),
     ],
@@ -46,8 +46,8 @@ def test_values_cost_far_more_than_their_text(value, measured):
     assert times_its_size(b"[%s0]" % (value * (2**21 // len(value)))) == pytest.approx(measured, rel=0.1)
 
 
-def test_marks_inside_a_string_cost_nothing_wherever_a_chunk_ends():
-    assert times_its_size(b'"%s"' % (rb"{\"a\":[\"\\\\\"]}," * 200_000)) == COPIES
+def test_marks_inside_a_string_cost_as_other_escaped_text_wherever_a_chunk_ends():
+    assert times_its_size(b'"%s"' % (rb"{\"a\":[\"\\\\\"]}," * 200_000)) == pytest.approx(COPIES + 1, rel=0.01)
 
 
 def test_an_ordinary_answer_is_not_looked_at():
