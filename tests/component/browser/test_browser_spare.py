@@ -19,7 +19,7 @@ async def pids(world):
     await browser.start_tabs(world.page("<script>localStorage.a = 1</script>"))
     await until(lambda: len(browser.chromium_pids()) == 2)
     (spare,) = set(browser.chromium_pids()) - {first}
-    await until(lambda: renderers(spare))
+    await until(lambda: bool(renderers(spare)))
     return first, spare
 
 
