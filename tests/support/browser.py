@@ -28,6 +28,7 @@ class BrowserProcess:
     home: Path
     process: asyncio.subprocess.Process
     http: aiohttp.ClientSession
+    log: list[str]
     """Sends the token, and takes paths."""
 
     @asynccontextmanager
@@ -71,11 +72,14 @@ class BrowserProcess:
 
     def chromium_pids(self):
         """The main process of each Chromium, found among this process's descendants."""
-        return [
+        alike = [
             pid
             for pid, command in descendants(self.process.pid)
             if "--user-data-dir=" in command and "--type=" not in command and not command.startswith("/bin/sh")
         ]
+        # Between its fork and its exec, a child has its parent's command line.
+        forks = {child for pid in alike for child, _ in descendants(pid)}
+        return [pid for pid in alike if pid not in forks]
 
 
 def renderers(pid):
@@ -118,10 +122,12 @@ async def spawn_browser(home, token=TOKEN, path=None, **boot):
 async def running_browser(*, proxy_port, token=TOKEN, **boot):
     """A browser that listens. Its log goes to the test's stderr."""
     listening = asyncio.get_running_loop().create_future()
+    lines = []
 
     async def relay_log(process):
         async for line in process.stderr:
-            print(line.decode(), end="", file=sys.stderr)
+            lines.append(line.decode())
+            print(lines[-1], end="", file=sys.stderr)
             if b'"message": "listening"' in line:
                 listening.set_result(json.loads(line)["port"])
         if not listening.done():
@@ -136,7 +142,7 @@ async def running_browser(*, proxy_port, token=TOKEN, **boot):
         try:
             url = f"http://127.0.0.1:{await listening}"
             async with aiohttp.ClientSession(url, headers={"Authorization": f"Bearer {token}"}) as http:
-                yield BrowserProcess(url, token, home, process, http)
+                yield BrowserProcess(url, token, home, process, http, lines)
         finally:
             if process.returncode is None:
                 process.terminate()

@@ -14,6 +14,9 @@ from multienv.browser.why import Why
 
 log = logging.getLogger(__name__)
 
+# A launch whose renderer is killed on the way hangs until its own, much later, deadline.
+LATE_SPARE_SECONDS = 10
+
 
 @dataclass
 class Instance:
@@ -38,7 +41,7 @@ class Supply:
     async def take(self) -> Instance:
         """Raises StartError."""
         was_late = self._spare is not None and not self._spare.done()
-        if spare := await self._take_spare():
+        if await self._spare_arrives() and (spare := await self._take_spare()):
             if await spare.chromium.answers() and spare.tabs.untouched:
                 if was_late:  # resets come faster than launches, so the next launch cannot wait for the start tabs
                     self.stock()
@@ -62,7 +65,15 @@ class Supply:
             log.warning("there is no spare: %s", error)
             raise
         await spare.tabs.warm_up()
+        log.info("a spare is ready")
         return spare
+
+    async def _spare_arrives(self) -> bool:
+        """A launch that is not over in time goes on, and may serve the next reset."""
+        if self._spare is None:
+            return False
+        done, _ = await asyncio.wait([self._spare], timeout=LATE_SPARE_SECONDS)
+        return bool(done)
 
     async def _take_spare(self) -> Instance | None:
         """A launch under way is awaited: Playwright would finish a cancelled one, and leave the process to nobody."""

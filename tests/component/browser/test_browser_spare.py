@@ -1,11 +1,13 @@
 """The spare Chromium: it takes over as a new one would, and is passed over if it has broken meanwhile."""
 
 import os
+import shutil
 import signal
 
 import pytest
 
 from tests.support.browser import is_running, renderers
+from tests.support.browser_world import browser_world
 from tests.support.live_view import until
 
 
@@ -15,11 +17,11 @@ async def pids(world):
     browser = world.browser
     await browser.data("data/reset")
     first = browser.chromium_pid()
+    browser.log.clear()
     await world.configure(spare=True)
     await browser.start_tabs(world.page("<script>localStorage.a = 1</script>"))
-    await until(lambda: len(browser.chromium_pids()) == 2)
+    await until(lambda: any("a spare is ready" in line for line in browser.log))
     (spare,) = set(browser.chromium_pids()) - {first}
-    await until(lambda: bool(renderers(spare)))
     return first, spare
 
 
@@ -61,3 +63,27 @@ async def test_a_spare_that_takes_over_from_a_dead_chromium_does_not_hide_the_fa
     await browser.start_tabs(world.page(""))
     assert await world.ok("evaluate", expression="localStorage.length") == "0"
     assert await browser.faults() == []
+
+
+async def test_a_reset_does_not_wait_out_a_spare_whose_launch_hangs(tmp_path):
+    hang, hung, program = tmp_path / "hang", tmp_path / "hung", tmp_path / "chromium-headless-shell"
+    program.write_text(
+        f"""#!/bin/sh
+        if rm {hang} 2>/dev/null; then echo $$ >{hung}.new; mv {hung}.new {hung}; exec sleep 600; fi
+        exec {shutil.which(program.name)} "$@"
+        """
+    )
+    program.chmod(0o755)
+    async with browser_world(path=f"{tmp_path}:{os.environ['PATH']}") as world:
+        hang.touch()
+        await world.configure(spare=True)
+        await world.browser.start_tabs(world.page("<script>localStorage.a = 1</script>"))
+        await until(hung.exists)
+
+        await world.browser.data("data/reset")
+        launch = int(hung.read_text())
+        assert is_running(launch)
+        os.kill(launch, signal.SIGKILL)
+        await world.browser.start_tabs(world.page(""))
+        assert await world.ok("evaluate", expression="localStorage.length") == "0"
+        assert await world.browser.faults() == []
