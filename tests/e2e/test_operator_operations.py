@@ -144,7 +144,8 @@ def test_liveness_fails_while_a_watch_is_deaf(release, module_ns):
     with edited(module_ns, "role", ROLE, rules=rules):
         leader = hand_over(release)  # a watch that is open stays open
         eventually("its watch to be refused", lambda: said(leader, "cannot watch"))
-        assert ask(leader, "/livez") == "200 ok"
+        # Listings are a second apart here, and a watch that takes longer to start is behind until the next one.
+        eventually("every watch to have caught up", lambda: ask(leader, "/livez") == "200 ok", timeout=30)
         assert module_ns.reset("env")["phase"] == "Ready"  # the listings stand in for the watch
         problem = "503 the watch of MultiEnv has missed changes"
         eventually("liveness to fail", lambda: ask(leader, "/livez") == problem, timeout=30)
