@@ -94,7 +94,7 @@ class Person:
             case Pointer():
                 await self._point(move, tab)
             case Wheel():
-                await briefly(mouse.move(*self._screencast.point(move.x, move.y)))
+                await briefly(mouse.move(*self._place(move)))
                 await briefly(mouse.wheel(move.dx, move.dy))
             case Key(action="down"):
                 self.tabs.popups.on_press()
@@ -119,9 +119,15 @@ class Person:
                 await self._size(tab, move.fit)
                 await briefly(page.evaluate(_REVEAL_FOCUS))  # a phone's keyboard has come up
 
+    def _place(self, move: Pointer | Wheel) -> tuple[float, float]:
+        """Where in the page the move is aimed. Input can come before this socket's first picture."""
+        viewport = self._fit or self.tabs.viewport
+        width, height = self._screencast.size or (viewport.width, viewport.height)
+        return move.x * width, move.y * height
+
     async def _point(self, move: Pointer, tab: Tab) -> None:
         page = tab.page
-        await briefly(page.mouse.move(*self._screencast.point(move.x, move.y)))
+        await briefly(page.mouse.move(*self._place(move)))
         if move.action == "down" and self.tabs.has_button(move.button):
             await self._drop_downs.before_press(page)
             self.tabs.popups.on_press()

@@ -27,7 +27,8 @@ _OPTIONS = {
 
 class Screencast:
     def __init__(self) -> None:
-        self._size = (0, 0)  # of the page in the latest frame that was sent, in CSS pixels
+        self.size: tuple[float, float] | None = None
+        """Of the page in the latest frame that was sent, in CSS pixels."""
         self._page: Page | None = None
         self._session: CDPSession | None = None
         self._newest: tuple[CDPSession, Json] | None = None
@@ -54,10 +55,6 @@ class Screencast:
             await briefly(session.send("Page.stopScreencast"))  # detaching waits for a page that may hang
             await briefly(session.detach())
 
-    def point(self, x: float, y: float) -> tuple[float, float]:
-        """Where in the page these shares of the picture's width and height are."""
-        return x * self._size[0], y * self._size[1]
-
     def seen(self) -> None:
         self._unseen = max(self._unseen - 1, 0)
         self._changed.set()
@@ -69,7 +66,7 @@ class Screencast:
                 await self._changed.wait()
             (session, frame), self._newest = self._newest, None
             self._unseen += 1
-            self._size = frame["metadata"]["deviceWidth"], frame["metadata"]["deviceHeight"]
+            self.size = frame["metadata"]["deviceWidth"], frame["metadata"]["deviceHeight"]
             await send(base64.b64decode(frame["data"]))
             await asyncio.sleep(1 / MAX_FRAMES_PER_SECOND)
             await briefly(session.send("Page.screencastFrameAck", {"sessionId": frame["sessionId"]}))
