@@ -52,7 +52,7 @@ class Space(Namespace):
 
     def output(self, name):
         def phase():
-            return self.kubectl("get", "pod", name, "-ojsonpath={.status.phase}")
+            return self.get("pod", name)["status"]["phase"]
 
         wait_for(f"pod {name} to end", lambda: phase() in ("Succeeded", "Failed"))
         logs = self.kubectl("logs", name)
@@ -173,7 +173,7 @@ def test_a_claim_binds_is_writable_and_is_reclaimed(shared):
 
     volume = shared.kubectl("get", "pvc", "data", "-ojsonpath={.spec.volumeName}")
     shared.kubectl("delete", "pod/writer", "pod/reader", "pvc/data")
-    wait_for("the volume to go", lambda: not shared.kubectl("get", "pv", volume, "--ignore-not-found"))
+    wait_for("the volume to go", lambda: not shared.get("pv", volume))
 
 
 def test_the_runtime_handler_runc_runs_a_pod(shared):

@@ -1,4 +1,4 @@
-"""A namespace on the dev cluster, driven with kubectl as a user would drive it."""
+"""A namespace on the dev cluster, changed with kubectl as a user would change it."""
 
 import json
 import subprocess
@@ -11,6 +11,7 @@ import yaml
 from devcluster.paths import ROOT
 from devcluster.shell import run
 from multienv.api import names
+from tests.support.api_server import get_object, list_objects
 
 DEMO = "localhost/multienv/demo:dev"
 SHOP = {"name": "shop", "image": DEMO, "args": ["shop"], "domains": ["shop.test"]}
@@ -128,10 +129,10 @@ class Namespace:
         return done.stderr
 
     def get(self, kind, name):
-        return json.loads(self.kubectl("get", kind, name, "-ojson", "--ignore-not-found") or "null")
+        return get_object(self.name, kind, name)
 
     def list(self, kinds, selector=""):
-        return json.loads(self.kubectl("get", kinds, "-ojson", f"--selector={selector}"))["items"]
+        return list_objects(self.name, kinds, selector)
 
     def patch(self, name, kind="multienv", **spec):
         self.kubectl("patch", kind, name, "--type=merge", f"--patch={json.dumps({'spec': spec})}")
