@@ -22,7 +22,7 @@ _STRAY_TEXT = {
 class _Loader(yaml.SafeLoader):
     """PyYAML, but for where it and Kubernetes read a file differently."""
 
-    # A date, or a lone `=`, is text.
+    # A date, or a lone `=`, is text. So is `1e9`, a float to Kubernetes: no field of ours takes one.
     yaml_constructors: ClassVar = yaml.SafeLoader.yaml_constructors | {
         f"tag:yaml.org,2002:{tag}": yaml.SafeLoader.construct_yaml_str for tag in ("timestamp", "value")
     }
@@ -60,8 +60,8 @@ def read_documents(data: bytes, source: str) -> Iterator[tuple[object, dict[Fiel
     except yaml.reader.ReaderError as error:
         line_number = data.count(b"\n", 0, error.position) + 1
         raise ManifestError(f"{source}:{line_number}: {error.reason}: save the file as UTF-8 text") from None
-    except ValueError:
-        raise ManifestError(f"{source}: not valid YAML: a value does not fit its tag") from None
+    except (ValueError, LookupError, OverflowError):  # PyYAML lets these through
+        raise ManifestError(f"{source}: not valid YAML: a value does not fit its tag, or has a bad \\U") from None
 
 
 def _lines_of(root: yaml.Node) -> dict[FieldPath, int]:

@@ -151,6 +151,10 @@ YAML = spliced(r'a a: - [ ] { } , " \t \ud83d \ude00 &x *x <<: !!int !!binary !!
 
 @seeded
 @given(st.lists(YAML, max_size=4), st.sampled_from([" ", "\t", "\n", "\r\n  "]))
+@example(["!!int"], " ")
+@example(["!!bool", "maybe"], " ")
+@example([r'"\UFFFFFFFF"'], " ")
+@example(["!!float", "''"], " ")
 def test_yaml_is_refused_by_file_or_read_with_its_lines(pieces, between):
     try:
         documents = list(read_documents(between.join(pieces).encode(errors="surrogatepass"), "env.yaml"))
