@@ -43,6 +43,25 @@ def test_an_agents_mistake_is_no_fault(frail):
     assert (result.is_error, result.faults, frail.status().episode.faults) == (True, [], [])
 
 
+def test_a_huge_page_and_a_flood_of_tabs_are_refused_within_the_pods_default_memory(module_ns, envs):
+    desk, agent = envs["desk"], Agent(envs["desk"], computer=None)
+    agent.evaluate("void (document.body.innerHTML = '<div hidden>' + '<i></i>'.repeat(250_001))")
+    assert agent.attempt("snapshot").text.startswith("page_too_large")
+
+    # On a busy machine, opening the 32 tabs that are allowed can take longer than an action may by default.
+    module_ns.patch("desk", desk.kind, limits={"actionTimeoutSeconds": 60})
+    module_ns.wait_phase("desk", kind=desk.kind)
+    agent.do("tabs", action="open")
+    said = agent.attempt("evaluate", expression="for (let i = 0; i < 500; i++) open()").text
+    assert said.startswith("too_many_tabs: a page kept opening tabs")
+
+    result = agent.attempt("evaluate", expression="6 * 7")
+    assert (result.text.splitlines()[0], result.faults) == ("42", [])
+    status = desk.status()
+    assert (status.phase, status.episode.faults) == ("Ready", [])
+    desk.reset()
+
+
 def test_a_crash_an_oom_kill_and_an_eviction_each_show_until_the_reset(module_ns, frail):
     tell(frail, "crash", "crashing")
     tell(frail, "swell", "swelling")
