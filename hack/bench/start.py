@@ -21,7 +21,8 @@ async def _bare(bench: Bench, name: str) -> None:
     service = await bench.kube.apply(SERVICE, pod | {"kind": "Service", "spec": spec})
     while True:
         with suppress(OSError):
-            _, writer = await asyncio.wait_for(asyncio.open_connection(service["spec"]["clusterIP"], _PORT), 0.05)
+            async with asyncio.timeout(0.05):
+                _, writer = await asyncio.open_connection(service["spec"]["clusterIP"], _PORT)
             writer.close()
             return
         await asyncio.sleep(0.02)

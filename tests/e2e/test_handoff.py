@@ -5,8 +5,9 @@ import shutil
 from playwright.async_api import async_playwright
 
 from multienv.client import AsyncCluster
-from tests.support.live_view import PHONE, ViewPage, until
+from tests.support.live_view import PHONE, ViewPage
 from tests.support.namespace import SHOP, world
+from tests.support.polling import until
 
 
 async def test_a_person_searches_the_shop_on_a_phone_and_hands_the_browser_back(ns):

@@ -1,7 +1,6 @@
 """Both ends of a live view for tests: its page in a real browser, and a bare socket that may say anything."""
 
 import asyncio
-import inspect
 import secrets
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -11,19 +10,12 @@ from playwright.async_api import Page, expect
 
 from tests.support.computer_stack import text_in
 from tests.support.gateway import AGENT_TOKEN, WAIT_SECONDS
+from tests.support.polling import until
 
 DESKTOP = {"viewport": {"width": 1440, "height": 900}}
 PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
 
 expect.set_options(timeout=WAIT_SECONDS * 1000)
-
-
-async def until(read, wanted=True):
-    """Until `read()`, which may be a coroutine function, gives `wanted`."""
-    deadline = asyncio.get_running_loop().time() + WAIT_SECONDS
-    while (found := await value if inspect.isawaitable(value := read()) else value) != wanted:
-        assert asyncio.get_running_loop().time() < deadline, f"{found!r} never became {wanted!r}"
-        await asyncio.sleep(0.03)
 
 
 async def new_link(stack, **asked):

@@ -11,7 +11,7 @@ from aiohttp import web
 from multienv.api.wire.errors import FAULTS_META
 from tests.support.browser import descendants, is_running
 from tests.support.browser_world import SITE, text_of
-from tests.support.live_view import until
+from tests.support.polling import until
 
 LEFTOVERS = """async () => [
     document.cookie.length, localStorage.length, sessionStorage.length, (await indexedDB.databases()).length,

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.browser import is_running, renderers
 from tests.support.browser_world import browser_world
-from tests.support.live_view import until
+from tests.support.polling import until
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from tests.support.browser import running_browser, spawn_browser
 from tests.support.browser_world import SITE, World, text_of
 from tests.support.egress import free_port, serving
 from tests.support.hosted_browser import KEY, Provider, WiredHosts, devtools_of, relay_config, second_chromium
-from tests.support.live_view import until
+from tests.support.polling import until
 
 
 class Hosted(World):

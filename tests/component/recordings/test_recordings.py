@@ -1,6 +1,5 @@
 """Recordings as a harness gets them: through the gateway, and decoded as a player would."""
 
-import asyncio
 import io
 import itertools
 import os
@@ -12,7 +11,8 @@ import pytest
 
 from multienv.api.wire.live_view import LIVE_PATH
 from tests.support.computer_stack import OBSERVER_TOKEN, computer_stack
-from tests.support.gateway import AGENT_TOKEN, CONTROL_TOKEN, WAIT_SECONDS, bearer
+from tests.support.gateway import AGENT_TOKEN, CONTROL_TOKEN, bearer
+from tests.support.polling import until
 
 ROUTE = "/svc/chromium/recordings"
 COLOURS = {"red": (255, 0, 0), "lime": (0, 255, 0), "blue": (0, 0, 255), "paused": (56, 56, 56)}
@@ -66,13 +66,6 @@ def colour_of(frame):
 def scenes(video):
     with av.open(io.BytesIO(video)) as file:
         return [colour for colour, _ in itertools.groupby(filter(None, map(colour_of, file.decode(video=0))))]
-
-
-async def until(probe):
-    async with asyncio.timeout(WAIT_SECONDS):
-        while not (answer := await probe()):  # noqa: ASYNC110
-            await asyncio.sleep(0.1)
-    return answer
 
 
 async def until_shown(stack, colour, **filters):

@@ -17,7 +17,8 @@ from multienv.controller.gateway_link import GatewayLink
 from multienv.controller.payload import Payload
 from multienv.controller.state_archive import for_unpacking
 from tests.support.egress import free_port
-from tests.support.gateway import AGENT_TOKEN, CONTROL_TOKEN, OPERATOR_TOKEN, WAIT_SECONDS, gateway_config, run_gateway
+from tests.support.gateway import AGENT_TOKEN, CONTROL_TOKEN, OPERATOR_TOKEN, gateway_config, run_gateway
+from tests.support.polling import until
 from tests.support.store import joined, stream
 
 TOKEN = "files-token-5"
@@ -73,12 +74,6 @@ async def end(process):
 def accepts(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-async def until(holds):
-    async with asyncio.timeout(WAIT_SECONDS):
-        while not holds():  # noqa: ASYNC110
-            await asyncio.sleep(0.01)
 
 
 def described(folder):

@@ -19,7 +19,7 @@ from multienv.browser.threads import OPEN_SECONDS
 from tests.support.browser_world import OTHER_SITE, SITE, text_of
 from tests.support.computer_stack import computer_stack, text_in
 from tests.support.gateway import AGENT_TOKEN, WAIT_SECONDS
-from tests.support.live_view import until
+from tests.support.polling import until
 
 HOLDINGS = """async () => [
     document.cookie, {...localStorage}, {...sessionStorage}, (await indexedDB.databases()).map(each => each.name),

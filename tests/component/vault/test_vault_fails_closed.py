@@ -6,7 +6,7 @@ from aiohttp import web
 from multienv.api.wire.errors import FAULTS_META
 from multienv.api.wire.vault import Credential
 from tests.support.computer_stack import text_in
-from tests.support.live_view import until
+from tests.support.polling import until
 from tests.support.vault import CODE_FIELD, OTHER, PASSWORD, PASSWORD_FIELD, SITE, at_other, credential, form
 
 # The page's own word on whether anything was put into it.

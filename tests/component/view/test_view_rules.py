@@ -11,7 +11,8 @@ from multienv.api.wire.gateway import RoleGrant
 from multienv.runtime.redaction import MASK
 from tests.support.computer_stack import OBSERVER_TOKEN, text_in
 from tests.support.gateway import AGENT_TOKEN
-from tests.support.live_view import ask_for_help, call_in, events, links, new_link, outcome, socket_of, until
+from tests.support.live_view import ask_for_help, call_in, events, links, new_link, outcome, socket_of
+from tests.support.polling import until
 from tests.support.vault import PASSWORD_FIELD, VaultStack, assert_tells_nothing, credential
 
 KEYS = "<script>keys = []; onkeydown = onkeyup = e => keys.push(e.type + ' ' + e.key)</script>"

@@ -15,8 +15,8 @@ from tests.support.live_view import (
     links,
     new_link,
     outcome,
-    until,
 )
+from tests.support.polling import until
 
 SECRET = "Tr0ub4dor&é"
 MARKUP = "<img src=x onerror=alert(1)>"
