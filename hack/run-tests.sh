@@ -14,17 +14,18 @@ packages=$!
 hack/cluster up &
 cluster=$!
 make lint
+failed=0
+.venv/bin/pytest tests/unit || failed=1
 wait "$packages"
 wait "$cluster"
 
-failed=0
 .venv/bin/pytest tests/e2e -m 'not alone' --numprocesses 3 --dist loadfile || failed=1
 
 # The tests that need the cluster to themselves mostly wait, so those that need no cluster run beside them.
 report=$(mktemp)
 .venv/bin/pytest tests/e2e -m alone >"$report" 2>&1 &
 alone=$!
-.venv/bin/pytest tests --ignore tests/e2e --numprocesses 2 --dist loadfile || failed=1
+.venv/bin/pytest tests --ignore tests/e2e --ignore tests/unit --numprocesses 2 --dist loadfile || failed=1
 wait "$alone" || failed=1
 cat "$report"
 rm "$report"
