@@ -10,6 +10,7 @@ import aiohttp
 from multienv.runtime.authority import new_authority, new_leaf
 from tests.support.computer_stack import ComputerStack
 from tests.support.gateway import WAIT_SECONDS
+from tests.support.polling import until
 
 PING_SECONDS = 0.1
 FRONT_AUTHORITY = new_authority("front", ["localhost"])
@@ -35,9 +36,7 @@ class Lender(ComputerStack):
 
     async def until_returned(self):
         """Until the role `default` has its tools again."""
-        async with asyncio.timeout(WAIT_SECONDS):
-            while not await self.gateway.tool_names():  # noqa: ASYNC110
-                await asyncio.sleep(0.02)
+        await until(self.gateway.tool_names)
 
 
 class BareClient:

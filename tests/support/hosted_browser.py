@@ -18,6 +18,7 @@ from multienv.gateway.egress.live import LiveHosts
 from tests.support.browser import TOKEN
 from tests.support.egress import TRUST, serving
 from tests.support.gateway import WAIT_SECONDS
+from tests.support.polling import until
 
 LOOPBACK, WIRED = ip_address("127.0.0.1"), ip_address("192.0.2.1")
 KEY = "k3y-0f-the-pr0vider"
@@ -64,9 +65,7 @@ async def second_chromium(profile):
     )
     try:
         told = profile / "DevToolsActivePort"
-        async with asyncio.timeout(WAIT_SECONDS):
-            while not (told.exists() and "\n" in told.read_text()):  # noqa: ASYNC110
-                await asyncio.sleep(0.02)
+        await until(lambda: told.exists() and "\n" in told.read_text())
         yield int(told.read_text().split()[0])
     finally:
         with suppress(ProcessLookupError):

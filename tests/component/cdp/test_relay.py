@@ -1,6 +1,5 @@
 """Tokens, what holds while a client is connected, and how a connection ends."""
 
-import asyncio
 import os
 import signal
 
@@ -11,6 +10,7 @@ from multienv.api.wire.gateway import EpisodeGate
 from tests.support.cdp import FRONT_TRUST, PING_SECONDS, BareClient, tls_front
 from tests.support.computer_stack import OBSERVER_TOKEN
 from tests.support.gateway import AGENT_TOKEN, CONTROL_TOKEN, OPERATOR_TOKEN, WAIT_SECONDS
+from tests.support.polling import until
 
 
 async def status_of(lender, address, path="json/version", method="GET"):
@@ -152,9 +152,7 @@ async def test_chromium_s_death_ends_the_connection_and_the_address_leads_to_its
     async with lender.gateway.http.ws_connect(address["ws_url"]) as socket:
         os.kill(lender.browser.chromium_pid(), signal.SIGKILL)
         assert await BareClient(socket).ends()
-    async with asyncio.timeout(WAIT_SECONDS):
-        while await status_of(lender, address) != 200:  # noqa: ASYNC110
-            await asyncio.sleep(0.05)
+    await until(lambda: status_of(lender, address), 200)
     await lender.browser.data("data/reset")
     async with lender.gateway.http.ws_connect(address["ws_url"]) as socket:
         assert "result" in await BareClient(socket).send("Browser.getVersion")

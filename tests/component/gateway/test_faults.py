@@ -17,12 +17,12 @@ from tests.support.gateway import (
     AGENT_TOKEN,
     CONTROL_TOKEN,
     OPERATOR_TOKEN,
-    WAIT_SECONDS,
     bearer,
     gateway_config,
     run_gateway,
 )
 from tests.support.mcp_child import CARD, CHILD_TOKEN, run_child
+from tests.support.polling import until
 
 
 def named(faults):
@@ -193,9 +193,7 @@ async def test_roles_and_the_harness_count_as_use_and_nobody_else(gateway, episo
     for path, token in (("/website/shop/endless", AGENT_TOKEN), ("/svc/shop/endless", CONTROL_TOKEN)):
         async with gateway.http.get(gateway.url + path, headers=bearer(token)):
             assert await idle() == 0
-        async with asyncio.timeout(WAIT_SECONDS):
-            while await idle() == 0:  # noqa: ASYNC110
-                await asyncio.sleep(0.01)
+        await until(idle)
     assert (await gateway.status_when(lambda _: True)).cursor == cursor
     assert (await gateway.request("GET", "/operator/activity")).status == 403
 

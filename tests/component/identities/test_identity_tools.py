@@ -30,6 +30,7 @@ from tests.support.computer_stack import ComputerStack, computer_stack, text_in
 from tests.support.gateway import AGENT_TOKEN, CONTROL_TOKEN, OPERATOR_TOKEN
 from tests.support.identities import snapshot_item
 from tests.support.plans import plan
+from tests.support.polling import until
 from tests.support.store import store_on, stream
 
 RULES = {"select": ["shopper", "team-*"], "save": ["mine"]}
@@ -189,9 +190,7 @@ async def test_drafts_are_bounded_and_expire_unasked(bench):
     lasting = await bench.draft(empty=True)
     await bench.declare({"maxDrafts": 2, "draftTtlSeconds": 1})
     brief = await bench.draft(empty=True)
-    async with asyncio.timeout(60):
-        while len(draft_files(bench)) > 1:  # noqa: ASYNC110
-            await asyncio.sleep(0.1)
+    await until(lambda: len(draft_files(bench)) <= 1)
     assert [draft["name"] for draft in (await bench.context("list"))["drafts"]] == [lasting]
     assert await bench.refusal("select", name=brief) == "not_found"
     await bench.declare({"maxDrafts": 2})

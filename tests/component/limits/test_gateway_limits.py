@@ -15,6 +15,7 @@ from multienv.gateway.bodies import MAX_BODY_BYTES
 from tests.support.egress import free_port
 from tests.support.gateway import AGENT_TOKEN, WAIT_SECONDS, bearer, gateway_config, run_gateway
 from tests.support.mcp_child import run_child
+from tests.support.polling import until
 
 POD_MEBIBYTES = 512
 JSON = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json"}
@@ -57,9 +58,11 @@ async def connect(world):
     finally:
         for writer in writers:
             writer.transport.abort()
-    async with asyncio.timeout(WAIT_SECONDS):  # until the gateway has seen them go
-        while (await gateway.call("count", {"padding": "x" * 100_000})).status != 200:  # noqa: ASYNC110
-            await asyncio.sleep(0.01)
+
+    async def status():
+        return (await gateway.call("count", {"padding": "x" * 100_000})).status
+
+    await until(status, 200)  # the gateway has seen them go
 
 
 def step(length, body=b""):
